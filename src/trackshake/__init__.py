@@ -1,0 +1,1 @@
+"""Measure how well a multi-object tracker keeps identities when a few frames are perturbed."""
