@@ -1,0 +1,1 @@
+"""Detectors, embedders and their weights. Only `catalog` and `weights` import without torch."""
