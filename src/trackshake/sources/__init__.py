@@ -1,0 +1,1 @@
+"""Video, folders of frames and MOT files. Only `video`, `images` and `writing` load a media library."""

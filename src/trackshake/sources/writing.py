@@ -1,0 +1,55 @@
+"""Frames to PNG and MP4."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace
+
+from trackshake.core.arrays import Image
+from trackshake.core.errors import InputError
+from trackshake.core.files import replacing
+
+_BT709 = 1  # FFmpeg's code for its matrix, primaries and transfer alike
+
+
+def encode_png(image: Image) -> bytes:
+    """Lossless, with OpenCV's defaults, which favour speed over size."""
+    return cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+@contextmanager
+def video_writer(path: Path, size: tuple[int, int], fps: float) -> Iterator[Callable[[Image], None]]:
+    """Yield `write(image)` for RGB frames of `size` (height, width), to make a lossy H.264 MP4.
+
+    The file appears once the block has succeeded. Browsers play even sizes only, so an odd side
+    repeats its last row or column.
+    """
+    height, width = size
+    with (
+        replacing(path) as draft,
+        av.open(str(draft.absolute()), "w", format="mp4", options={"movflags": "+faststart"}) as container,
+    ):
+        rate = Fraction(fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width, stream.pix_fmt = height + height % 2, width + width % 2, "yuv420p"
+        codec = stream.codec_context
+        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+        codec.color_range = ColorRange.MPEG
+
+        def write(image: Image) -> None:
+            if image.shape != (height, width, 3):
+                raise InputError(f"cannot write {path}: a frame has shape {image.shape}, not {(*size, 3)}")
+            even = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+            picture = av.VideoFrame.from_ndarray(even, format="rgb24").reformat(
+                format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+            )
+            container.mux(stream.encode(picture))
+
+        yield write
+        container.mux(stream.encode())
