@@ -3,7 +3,7 @@
 import configparser
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -48,6 +48,12 @@ class SequenceFolder:
     def name(self) -> str:
         return _full(self.path).name
 
+    def known_length(self) -> int | None:
+        """The length by seqinfo.ini, or else by the sequence's own folder of frames."""
+        if self.stated_length or self.frame_folder == self.path:
+            return self.stated_length
+        return max(self.frame_files(), default=None)
+
     def frame_files(self) -> dict[int, Path]:
         """The frame files by number, in order."""
         files = _numbered(_image_files(self.frame_folder))
@@ -74,21 +80,21 @@ def find_sequences(root: Path) -> list[SequenceFolder]:
 
 
 def sequence_around(ground_truth: Path) -> SequenceFolder | None:
-    """The sequence whose `gt` folder holds this file, if any."""
+    """The sequence that this file labels, if it is a `gt/gt*.txt`."""
     folder = _full(ground_truth).parent
-    return SequenceFolder.read(folder.parent) if folder.name == "gt" else None
+    return SequenceFolder.read(folder.parent) if (folder / ground_truth.name).match("gt/gt*.txt") else None
 
 
-def without_copies(paths: Iterable[Path]) -> list[Path]:
-    """Each path once, and one of MOT17's three copies of a sequence: -FRCNN where it is there."""
-    chosen: dict[Path, Path] = {}
+def without_copies(paths: Iterable[Path], prefer: Callable[[Path], bool] = lambda _: True) -> list[Path]:
+    """Each path once, and one of MOT17's three copies of a sequence: a preferred one, then -FRCNN."""
+    copies: dict[Path, list[Path]] = {}
     for path in paths:
         full = _full(path)
         copy = _MOT17_COPY.fullmatch(full.name)
-        original = full.with_name(copy[1]) if copy else full
-        if original not in chosen or full.name.endswith("-FRCNN"):
-            chosen[original] = path
-    return list(chosen.values())
+        copies.setdefault(full.with_name(copy[1]) if copy else full, []).append(path)
+    return [
+        max(same, key=lambda path: (prefer(path), path.name.endswith("-FRCNN"))) for same in copies.values()
+    ]
 
 
 def _full(path: Path) -> Path:
