@@ -27,7 +27,7 @@ def count_hota(overlaps: Overlaps, links: Links) -> tuple[Floats, Floats, Floats
 
 
 def _sum_by_alpha(group: Ints | int, groups: int, passed: Ints, weight: Floats | None = None) -> Floats:
-    """Per group and alpha, the total weight of the matches there. `passed` counts the alphas each one meets."""
+    """Per group and alpha, the total weight of the matches. `passed` is how many alphas each meets."""
     levels = len(ALPHAS) + 1
     exactly = np.bincount(group * levels + passed, weight, groups * levels).reshape(groups, levels)
     return exactly[:, :0:-1].cumsum(axis=1, dtype=np.float64)[:, ::-1]

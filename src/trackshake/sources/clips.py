@@ -30,7 +30,7 @@ def frame_range(length: int, frames: tuple[int, int] | None, split: str | None) 
 def cut_clips(
     recording: Recording, first: int, last: int, clip_length: int
 ) -> tuple[list[range], list[range]]:
-    """Cut clips from `first` on, dropping the remainder. Returns the whole ones and those that miss frames."""
+    """Cut clips from `first` on, dropping the remainder. Returns the whole ones and those with gaps."""
     if clip_length < 1:
         raise InputError(f"a clip needs at least 1 frame, not {clip_length}")
     whole: list[range] = []

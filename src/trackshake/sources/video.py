@@ -95,16 +95,13 @@ def open_video(path: Path) -> VideoRecording:
             if first is None:
                 raise InputError(f"{path} holds no frame that can be decoded")
             image = _upright_rgb(first, VideoReformatter())
-            reorders = stream.codec_context.has_b_frames
+            is_raw = bool(container.format.flags & av.format.Flags.no_timestamps.value)
+            rate = None if is_raw else stream.average_rate
+            # These store display times for some pictures or none, and FFmpeg guesses the rest.
+            kind, reorders = container.format.name, stream.codec_context.has_b_frames
+            is_guessed = is_raw or kind == "mpeg" or (kind == "avi" and reorders)
         with _opened(path) as (container, stream):
             stamps, is_key, digest = _scan(path, container, stream)
-            # These formats store no display times, so FFmpeg's stamps are guesses.
-            is_guessed = bool(container.format.flags & av.format.Flags.no_timestamps.value) or (
-                container.format.name == "avi" and reorders
-            )
-            rate = (
-                None if container.format.flags & av.format.Flags.no_timestamps.value else stream.average_rate
-            )
     except av.FFmpegError as error:
         raise InputError(f"cannot read {path} as video; it may be cut short: {error.strerror}") from None
     timeline = None if is_guessed else _timeline(stamps, is_key, first.pts)
@@ -132,12 +129,16 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         if kind == "image2" or kind.endswith("_pipe"):
             raise InputError(f"{path} is a single image; give the folder that holds the frames")
         stream = container.streams.best("video")
-        is_footage = isinstance(stream, av.VideoStream) and stream.codec_context is not None
-        # FFmpeg offers to draw text files and album covers as video.
-        if not is_footage or kind == "tty" or stream.disposition & av.stream.Disposition.attached_pic:
+        if (
+            not isinstance(stream, av.VideoStream)
+            or stream.codec_context is None
+            # FFmpeg offers to draw text files and album covers as video.
+            or kind == "tty"
+            or stream.disposition & av.stream.Disposition.attached_pic
+        ):
             raise InputError(f"{path} holds no video that can be decoded")
-        check_frame_size(path, stream.height, stream.width)
-        stream.thread_type = "AUTO"
+        check_frame_size(path, stream.codec_context.height, stream.codec_context.width)
+        stream.codec_context.thread_type = "AUTO"
         yield container, stream
 
 
@@ -145,14 +146,14 @@ def _scan(path: Path, container: InputContainer, stream: av.VideoStream) -> tupl
     """The stamp and key flag of each stored picture, and a digest of them all."""
     stamps, is_key = array("q"), array("q")
     digest = hashlib.sha256()
-    ends: dict[Any, int] = {}
+    ends: dict[Any, int] = {}  # of every track, as sound can outlast the pictures
+    ends_mid_picture = False
     for packet in container.demux():
         if packet.pts is not None:
             ends[packet.stream] = max(ends.get(packet.stream, 0), packet.pts + (packet.duration or 0))
         if packet.stream_index != stream.index or not packet.size:
             continue
-        if packet.is_corrupt:
-            raise InputError(f"{path} is cut short or damaged near frame {len(stamps) + 1}")
+        ends_mid_picture = packet.is_corrupt
         digest.update(packet)
         if not packet.is_discard:  # trimming without re-encoding leaves hidden pictures behind
             stamps.append(_NO_STAMP if packet.pts is None else packet.pts)
@@ -161,7 +162,7 @@ def _scan(path: Path, container: InputContainer, stream: av.VideoStream) -> tupl
             raise InputError(f"{path} is over the limit of {MAX_FRAMES:,} frames")
     stated = (container.duration or 0) / av.time_base
     found = max((float(end * track.time_base) for track, end in ends.items()), default=stated)
-    if found < stated - _MISSING_SECONDS_ALLOWED:
+    if ends_mid_picture or found < stated - _MISSING_SECONDS_ALLOWED:
         raise InputError(
             f"{path} is cut short: it ends at frame {len(stamps)}, {found:.1f} s of {stated:.1f} s"
         )
@@ -180,7 +181,9 @@ def _timeline(stamps: Ints, is_key: Ints, first_stamp: int | None) -> _Timeline 
     return _Timeline(shown, np.union1d([0], np.searchsorted(shown, key_stamps)))
 
 
-def _packets_from(path: Path, key_stamp: int | None, files: ExitStack) -> Iterator[av.Packet]:
+def _packets_from(
+    path: Path, key_stamp: int | None, files: ExitStack
+) -> Iterator["av.Packet[av.VideoStream]"]:
     """The video packets from the key frame with this stamp on, or from the start."""
     container, stream = files.enter_context(_opened(path))
     if key_stamp is None:
@@ -202,7 +205,7 @@ def _upright_rgb(picture: av.VideoFrame, converter: VideoReformatter) -> Image:
     image = converter.reformat(picture, format="rgb24").to_ndarray()
     if (matrix := picture.side_data.get("DISPLAYMATRIX")) is not None:
         # A stored (x, y) is shown at (a x + c y, b x + d y).
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
         if abs(b) > abs(a):
             image, a, d = image.swapaxes(0, 1), c, b
         image = image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]

@@ -37,8 +37,8 @@ def video_writer(path: Path, size: tuple[int, int], fps: float) -> Iterator[Call
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width, stream.pix_fmt = height + height % 2, width + width % 2, "yuv420p"
         codec = stream.codec_context
+        codec.height, codec.width, codec.pix_fmt = height + height % 2, width + width % 2, "yuv420p"
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         codec.color_range = ColorRange.MPEG
 
