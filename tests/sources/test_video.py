@@ -56,6 +56,8 @@ def assert_seeks_exactly(path):
     [
         *((f"vidéo 测试.{suffix}", "libx264", None) for suffix in ("mp4", "mkv", "ts", "flv", "avi", "h264")),
         ("open-gop.mp4", "libx264", {"x264-params": f"{X264}:open-gop=1"}),
+        ("low-latency.mp4", "libx264", {"x264-params": "keyint=12:intra-refresh=1"}),
+        ("open-gop.ts", "mpeg2video", {"g": "12", "bf": "2"}),
         ("hevc.mov", "libx265", {"x265-params": "keyint=12:log-level=none:pools=none"}),
         ("vp9.webm", "libvpx-vp9", {"g": "12", "deadline": "realtime"}),
         ("mpeg2.mpg", "mpeg2video", {"g": "12", "bf": "2"}),
@@ -84,6 +86,13 @@ def test_joined_streams_whose_stamps_start_over(tmp_path):
     path = encode(tmp_path / "a.ts", stamps=range(20))
     path.write_bytes(path.read_bytes() * 2)
     assert assert_seeks_exactly(path).length == 40
+
+
+def test_a_stream_cut_between_key_frames_starts_at_the_next_one(tmp_path):
+    path = encode(tmp_path / "a.ts")
+    content = path.read_bytes()
+    path.write_bytes(content[len(content) // 4 // 188 * 188 :])
+    assert assert_seeks_exactly(path).length in (36, 48)
 
 
 def test_a_late_frame_is_decoded_from_its_own_key_frame(tmp_path, monkeypatch):
@@ -172,3 +181,13 @@ def test_a_failed_video_leaves_no_file(tmp_path):
         write(TEXTURE)
         write(TEXTURE[1:])
     assert not list(tmp_path.iterdir())
+
+
+def test_a_change_of_size_within_a_video_is_refused(tmp_path):
+    def narrow(stream):
+        stream.codec_context.width = 32
+
+    path = encode(tmp_path / "a.h264", stamps=range(5))
+    path.write_bytes(path.read_bytes() + encode(tmp_path / "b.h264", prepare=narrow).read_bytes())
+    with pytest.raises(InputError, match="frame 6 is 32x48, but the first frame is 64x48"):
+        list(opened(path).frames(range(1, 9)))

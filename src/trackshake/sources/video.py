@@ -67,24 +67,20 @@ class VideoRecording(Recording):
 
     def _decode_from(self, position: int) -> Generator[av.VideoFrame, None, None]:
         """Every picture from a key frame on. One that is damaged or missing is an error, never skipped."""
-        stamps = self.timeline.stamps if self.timeline else None
-        start = position
-        with ExitStack() as files:
-            try:
-                packets = _packets_from(
-                    self.path, stamps[start] if stamps is not None and start else None, files
-                )
-                for picture in (picture for packet in packets for picture in packet.decode()):
-                    if stamps is not None and picture.pts is not None and picture.pts < stamps[start]:
-                        continue  # stored after the key frame, but shown before it
-                    if picture.is_corrupt or (stamps is not None and picture.pts != stamps[position]):
+        timeline = self.timeline
+        try:
+            with _opened(self.path) as (container, stream):
+                if timeline and position:
+                    pictures = _seek(container, stream, timeline, position)
+                else:
+                    pictures = container.decode(stream)
+                for picture in pictures:
+                    if picture.is_corrupt or (timeline and picture.pts != timeline.stamps[position]):
                         break
                     yield picture
                     position += 1
-            except av.FFmpegError as error:
-                raise InputError(
-                    f"{self.path} is damaged near frame {position + 1}: {error.strerror}"
-                ) from None
+        except av.FFmpegError as error:
+            raise InputError(f"{self.path} is damaged near frame {position + 1}: {error.strerror}") from None
         raise InputError(f"{self.path}: frame {position + 1} is damaged or missing")
 
 
@@ -181,13 +177,26 @@ def _timeline(stamps: Ints, is_key: Ints, first_stamp: int | None) -> _Timeline 
     return _Timeline(shown, np.union1d([0], np.searchsorted(shown, key_stamps)))
 
 
+def _seek(
+    container: InputContainer, stream: av.VideoStream, timeline: _Timeline, key: int
+) -> Iterator[av.VideoFrame]:
+    """The pictures from the key frame at this position on; none if it cannot be reached."""
+    wanted = timeline.stamps[key]
+    # Low-latency encoders spread a key frame over many pictures, so it may need the one before.
+    for start in (key, timeline.key_before(key - 1)):
+        packets = _packets_from(container, stream, int(timeline.stamps[start]))
+        pictures = (picture for packet in packets for picture in packet.decode())
+        for picture in pictures:
+            if picture.pts == wanted:
+                return chain([picture], pictures)
+            if picture.pts is None or picture.pts > wanted:
+                break
+    return iter(())
+
+
 def _packets_from(
-    path: Path, key_stamp: int | None, files: ExitStack
+    container: InputContainer, stream: av.VideoStream, key_stamp: int
 ) -> Iterator["av.Packet[av.VideoStream]"]:
-    """The video packets from the key frame with this stamp on, or from the start."""
-    container, stream = files.enter_context(_opened(path))
-    if key_stamp is None:
-        return container.demux(stream)
     # Some formats land near the stamp, not on it: then go back further, until the key frame comes by.
     for seconds in (0, 1, 10, 100, 10**6):
         container.seek(int(key_stamp - seconds / stream.time_base), stream=stream)
