@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from tracking.plain_trackers import plain_tracker
 
 from trackshake.core.arrays import BoxTable
 from trackshake.tracking.presets import PRESETS, preset_recipe
@@ -29,3 +30,11 @@ def test_gives_the_authors_ids_and_boxes(data, observations, result, name, setti
     np.testing.assert_array_equal(np.column_stack([found.frame, found.id]), expected[:, :2])
     corner_and_size = np.hstack([found.xyxy[:, :2], found.xyxy[:, 2:] - found.xyxy[:, :2]])
     np.testing.assert_allclose(corner_and_size, expected[:, 2:6], atol=0.011)
+
+
+@pytest.mark.parametrize("name", [name for name, _, _ in PUBLISHED])
+def test_the_plain_rules_give_the_authors_ids_too(data, observations, name):
+    plain = plain_tracker(name)
+    ids = [plain.update(seen.xyxy, seen.score, seen.feature)[0] for _, seen in observations]
+    expected = np.loadtxt(data / f"golden/{name}.txt", delimiter=",", usecols=1)
+    np.testing.assert_array_equal(np.concatenate(ids), expected)

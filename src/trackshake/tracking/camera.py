@@ -8,9 +8,10 @@ from trackshake.core.errors import InputError
 from trackshake.core.protocols import CameraMethod
 
 # Frames are shrunk by a whole factor to about this many pixels on their longer side.
-WORKING_SIDE = {"ecc": 192, "flow": 960}
+WORKING_SIDE = {"ecc": 192, "flow": 640}
 SMALLEST_SIDE = 16
 FEWEST_CORNERS = 5
+LEAST_AGREEMENT = 0.15  # the share of corners behind a warp; fewer agree after a cut
 
 
 class CameraMotion:
@@ -66,15 +67,15 @@ def _align(previous: Image, current: Image) -> Floats | None:
 
 def _follow_corners(previous: Image, current: Image) -> Floats | None:
     """Rotation, zoom and shift that most corners agree on, as in BoT-SORT."""
-    corners = cv2.goodFeaturesToTrack(
-        previous, maxCorners=1000, qualityLevel=0.01, minDistance=1, blockSize=3
-    )
+    corners = cv2.goodFeaturesToTrack(previous, maxCorners=400, qualityLevel=0.01, minDistance=5)
     if corners is None:
         return None
     moved, status, _ = cv2.calcOpticalFlowPyrLK(previous, current, corners, corners.copy())
     followed = status.ravel() == 1
     if followed.sum() < FEWEST_CORNERS:
         return None
-    # This RANSAC seeds a generator of its own on each call, so earlier work cannot change the result.
-    warp, _ = cv2.estimateAffinePartial2D(corners[followed], moved[followed], method=cv2.RANSAC)
-    return None if warp is None else warp.astype(np.float64)
+    # Its RANSAC seeds a generator of its own on each call, so earlier work cannot change the result.
+    warp, agreeing = cv2.estimateAffinePartial2D(corners[followed], moved[followed], ransacReprojThreshold=2)
+    if warp is None or agreeing.sum() < max(FEWEST_CORNERS, LEAST_AGREEMENT * len(corners)):
+        return None
+    return warp.astype(np.float64)

@@ -1,6 +1,8 @@
 """The tracker behind every preset."""
 
 import copy
+import math
+import mmap
 import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -21,6 +23,7 @@ from trackshake.tracking.rules import Preset
 if TYPE_CHECKING:
     from trackshake.tracking.camera import CameraMotion
 
+_LARGE_BANKS = 2**27  # bytes
 _NO_WARP = np.empty((0, 3))
 _NO_FEATURES = np.empty((0, 0), np.float32)
 
@@ -56,7 +59,7 @@ class Engine:
         self._rules, self._stages = pack(preset)
         self._step = 0
         self._next_id = 1
-        # The first `_count` rows are the live tracks, in id order. The others hold the free slots of `_banks`.
+        # The first `_count` rows are the live tracks, in id order. The rest hold the banks' free slots.
         self._count = 0
         self._tracks = np.zeros(0, TRACK)
         self._candidates = np.zeros(0, CANDIDATE)
@@ -165,7 +168,7 @@ class Engine:
     def _reallocate(self, capacity: int, feature_length: int) -> None:
         """Move to new arrays, touching only the memory that live tracks fill."""
         live = self._tracks[: self._count]
-        banks = np.empty((capacity, self.preset.bank.budget, feature_length), np.float32)
+        banks = _blank_banks(capacity, self.preset.bank.budget, feature_length)
         for row in np.flatnonzero(live["stored"]):
             stored = live["stored"][row]
             banks[row, :stored] = self._banks[live["slot"][row], :stored]
@@ -174,6 +177,14 @@ class Engine:
         self._tracks = np.zeros(capacity, TRACK)
         self._tracks[: self._count].view(np.uint8)[:] = live.view(np.uint8)
         self._tracks["slot"] = np.arange(capacity)
+
+
+def _blank_banks(*shape: int) -> Features:
+    size = math.prod(shape) * np.float32().nbytes
+    if size < _LARGE_BANKS:
+        return np.empty(shape, np.float32)
+    # NumPy asks for huge pages, with which each of thousands of false alarms would cost a full gallery.
+    return np.ndarray(shape, np.float32, mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
 
 
 def _copy_of(records: NDArray[np.void]) -> NDArray[np.void]:

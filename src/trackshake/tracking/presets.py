@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from trackshake.core.choices import look_up
 from trackshake.core.protocols import TrackerRecipe
 from trackshake.tracking.rules import (
-    Bank,
     Cost,
     Intake,
     Kind,

@@ -130,6 +130,6 @@ class Preset:
     motion: Motion
     stages: tuple[Stage, ...]
     life: Life
-    bank: Bank = Bank()  # noqa: RUF009 (frozen)
+    bank: Bank = Bank()
     camera: CameraMethod | None = None
     is_paper_setting: bool = False

@@ -13,9 +13,6 @@ from trackshake.tracking.rules import Bank, Cost, Intake, Pool, Preset, Stage
 GALLERY = Bank(budget=100)
 AVERAGE = Bank(budget=1, momentum=0.9)
 
-_APPEARANCE_FIRST = Stage(
-    "appearance", Pool.CONFIRMED, Cost.APPEARANCE, appearance=0.45, gate=1, motion_weight=0.02
-)
 # The costs that read each setting of a stage.
 _READ_BY = {
     "gate": (Cost.APPEARANCE, Cost.VETOED_OVERLAP),
@@ -44,13 +41,9 @@ class TrackerSettings(Settings):
 
     def applied_to(self, preset: Preset, label: str) -> Preset:
         """The changed preset. A setting that it would not read is refused."""
-        if self.first_stage == "appearance" and _may_lead_with_appearance(preset):
-            high, *later = preset.stages
-            stages = (_APPEARANCE_FIRST, replace(high, tracks=Pool.ACTIVE), *later)
-            return self._changed(replace(preset, stages=stages, bank=AVERAGE), label, {"first_stage"})
-        return self._changed(preset, label, {"first_stage"} if _may_lead_with_appearance(preset) else set())
-
-    def _changed(self, preset: Preset, label: str, also_read: set[str]) -> Preset:
+        read = {"first_stage"} if preset.life.byte_rules and not preset.bank.budget else set()
+        if read and self.first_stage == "appearance":
+            preset = _led_by_appearance(preset)
         changed = replace(
             preset,
             intake=self._intake(preset.intake),
@@ -59,14 +52,14 @@ class TrackerSettings(Settings):
             life=replace(preset.life, **self._given("min_hits", "max_age")),
             camera=None if self.camera == "off" else self.camera or preset.camera,
         )
-        read = _settings_read(preset, changed.bank) | also_read
-        for name in self._given(*type(self).model_fields).keys() - read:
-            known = ", ".join(field for field in type(self).model_fields if field in read)
-            raise InputError(f"{label}: {name} has no effect on this tracker. Its settings: {known}")
-        if changed.intake.score <= changed.intake.low_score < inf:
-            raise InputError(
-                f"{label}: low_score ({changed.intake.low_score}) must be under score ({changed.intake.score})"
-            )
+        read |= _settings_read(preset, changed.bank)
+        known = [name for name in type(self).model_fields if name in read]
+        for name in self._given(*type(self).model_fields):
+            if name not in known:
+                raise InputError(f"{label}: {name} has no effect here. Its settings: {', '.join(known)}")
+        score, low_score = changed.intake.score, changed.intake.low_score
+        if score <= low_score < inf:
+            raise InputError(f"{label}: low_score ({low_score}) must be under score ({score})")
         return changed
 
     def _given(self, *names: str) -> dict[str, Any]:
@@ -78,7 +71,9 @@ class TrackerSettings(Settings):
         return replace(intake, **self._given("score", "low_score", "birth_score"))
 
     def _stages(self, stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
-        given = self._given(*_READ_BY) | ({"gate": inf} if self.gate == "off" else {})
+        given = self._given(*_READ_BY)
+        if self.gate == "off":
+            given["gate"] = inf
         first_by_overlap = next(stage for stage in stages if stage.cost != Cost.APPEARANCE)
         return tuple(
             replace(
@@ -97,8 +92,11 @@ class TrackerSettings(Settings):
         return replace(bank, **self._given("momentum" if bank.momentum else "budget"))
 
 
-def _may_lead_with_appearance(preset: Preset) -> bool:
-    return preset.life.byte_rules and not preset.bank.budget
+def _led_by_appearance(preset: Preset) -> Preset:
+    """StrongSORT's first stage goes in front. As there, a lost track can then return by appearance only."""
+    first = Stage("appearance", Pool.CONFIRMED, Cost.APPEARANCE, appearance=0.45, gate=1, motion_weight=0.02)
+    high, *later = preset.stages
+    return replace(preset, stages=(first, replace(high, tracks=Pool.ACTIVE), *later), bank=AVERAGE)
 
 
 def _settings_read(preset: Preset, bank: Bank) -> set[str]:

@@ -35,7 +35,7 @@ ROW, COLUMN = dtype_of(Row), dtype_of(Column)
 
 @kernel
 def assign(pairs: Records, row_count: int, column_count: int, unlisted: float) -> Ints:
-    """Each row's column, or -1. A pair that is not listed costs `unlisted`, and no listed one costs more."""
+    """Each row's column, or -1. `unlisted` is the cost of the other pairs, and the most that any costs."""
     flipped = column_count < row_count
     keys = np.empty(len(pairs), np.int64)
     for index in range(len(pairs)):
@@ -89,7 +89,8 @@ def solve(
             for index in range(start[row], start[row + 1]):
                 target = targets[index]
                 open_count = open_column(columns, target, opened, open_count, unlisted, detour, detour_row)
-                columns[target].cost = pairs[order[index]].value
+                if pairs[order[index]].value < unlisted:  # false for NaN, on which no search would end
+                    columns[target].cost = pairs[order[index]].value
             if reach + unlisted - rows[row].price < detour:
                 detour, detour_row = reach + unlisted - rows[row].price, row
             best = scan(columns, opened, open_count, row, rows[row].price, reach, unlisted)

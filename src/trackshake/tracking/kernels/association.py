@@ -6,12 +6,13 @@ from trackshake.core.arrays import Features, Ints
 from trackshake.tracking.kernels.assignment import assign
 from trackshake.tracking.kernels.compiling import entry, kernel
 from trackshake.tracking.kernels.costs import appearance_costs, overlap_costs, regions
-from trackshake.tracking.kernels.gains import clear_pairs, guided_costs
-from trackshake.tracking.kernels.pairs import grouped, integers, set_pair, touching
+from trackshake.tracking.kernels.gains import guided_costs
+from trackshake.tracking.kernels.pairs import grouped, integers, set_pair, touching, within
 from trackshake.tracking.kernels.records import PAIR, Records, Scene, Track
 from trackshake.tracking.rules import Cost, Leftovers, Pool, Solver, Stage
 
 FORBIDDEN_MARGIN = 1e-5  # what a forbidden pair costs above the limit, as in DeepSORT
+OUT_OF_REACH = 1e30  # a cost that no sum of gains makes up for
 
 
 @entry
@@ -39,31 +40,63 @@ def associate(
                 continue
             row_boxes, column_boxes = regions(scene, stage, rows, columns)
             pairs = touching(row_boxes, column_boxes, stage.padding)
-            if stage.solver == Solver.FULL:
-                partner, count, contested = clear_pairs(pairs, len(rows), len(columns), stage.overlap)
-                if not count and not stage.shortcut:
-                    continue
-                if not count or contested or not stage.shortcut:
-                    if stage.direction_gain:
-                        costs, unlisted = guided_costs(scene, stage, rows, columns, pairs), 0.0
-                        unlisted = above_all(costs)
-                    else:
-                        costs, unlisted = negated(pairs), 0.0
-                    partner = assign(costs, len(rows), len(columns), unlisted)
-                pairs = overlap_costs(scene, stage, rows, columns, pairs)
+            if stage.solver == Solver.LIMITED:
+                partner, allowed = solve_limited(scene, stage, rows, columns, pairs)
             else:
-                if stage.cost == Cost.APPEARANCE:
-                    pairs, limit = appearance_costs(scene, stage, rows, columns, pairs), stage.appearance
-                else:
-                    pairs, limit = overlap_costs(scene, stage, rows, columns, pairs), stage.overlap
-                partner = assign(pairs, len(rows), len(columns), limit + FORBIDDEN_MARGIN)
-            for index in range(len(pairs)):
-                pair = pairs[index]
-                if partner[pair.row] == pair.column:
-                    tracks[rows[pair.row]].candidate = columns[pair.column]
-                    tracks[rows[pair.row]].stage = number
-            waiting = still_waiting(scene, stage, rows, columns, partner, waiting)
+                partner, allowed = solve_full(scene, stage, rows, columns, pairs)
+            if len(partner):
+                accept(tracks, number, rows, columns, partner, allowed)
+                waiting = still_waiting(scene, stage, rows, columns, partner, waiting)
     return waiting
+
+
+@kernel
+def solve_limited(
+    scene: Scene, stage: Stage, rows: Ints, columns: Ints, pairs: Records
+) -> tuple[Ints, Records]:
+    """Each row's column or -1, and the pairs within the limit. All other pairs cost the same."""
+    if stage.cost == Cost.APPEARANCE:
+        allowed, limit = appearance_costs(scene, stage, rows, columns, pairs), stage.appearance
+    else:
+        allowed, limit = overlap_costs(scene, stage, rows, columns, pairs), stage.overlap
+    return assign(allowed, len(rows), len(columns), limit + FORBIDDEN_MARGIN), allowed
+
+
+@kernel
+def solve_full(scene: Scene, stage: Stage, rows: Ints, columns: Ints, pairs: Records) -> tuple[Ints, Records]:
+    """Likewise, by the greatest sum of gains. A later stage without a close pair does not run: no rows."""
+    partner, close, contested = close_pairs(pairs, len(rows), len(columns), stage.overlap)
+    if not stage.shortcut and not close:
+        return partner[:0], pairs
+    if not stage.shortcut or not close or contested:
+        costs = guided_costs(scene, stage, rows, columns, pairs) if stage.direction_gain else negated(pairs)
+        partner = assign(costs, len(rows), len(columns), OUT_OF_REACH if stage.direction_gain else 0.0)
+    for index in range(len(pairs)):
+        pairs[index].value = 1 - pairs[index].value
+    return partner, within(pairs, stage.overlap)
+
+
+@kernel
+def close_pairs(pairs: Records, row_count: int, column_count: int, limit: float) -> tuple[Ints, int, bool]:
+    """Of the pairs strictly within the limit: each row's column, their number, and if any has a rival."""
+    partner, is_taken = integers(row_count, -1), integers(column_count, 0)
+    count, contested = 0, False
+    for index in range(len(pairs)):
+        pair = pairs[index]
+        if 1 - pair.value < limit:
+            contested = contested or partner[pair.row] >= 0 or is_taken[pair.column] > 0
+            partner[pair.row], is_taken[pair.column] = pair.column, 1
+            count += 1
+    return partner, count, contested
+
+
+@kernel
+def accept(tracks: Records, stage: int, rows: Ints, columns: Ints, partner: Ints, allowed: Records) -> None:
+    for index in range(len(allowed)):
+        pair = allowed[index]
+        if partner[pair.row] == pair.column:
+            track = tracks[rows[pair.row]]
+            track.candidate, track.stage = columns[pair.column], stage
 
 
 @kernel
@@ -90,7 +123,7 @@ def rounds(scene: Scene, stage: Stage) -> tuple[Ints, Ints]:
             keys[row] = last + 1
     start, order = grouped(keys, last + 2)
     if not stage.cascade:
-        start[1], last = start[2], 0
+        start[1], last = start[2], 0  # the two groups become one
     return start[: last + 2], order
 
 
@@ -112,19 +145,10 @@ def negated(pairs: Records) -> Records:
 
 
 @kernel
-def above_all(costs: Records) -> float:
-    """A cost so high that no exchange of partners makes up for it."""
-    largest = 1.0
-    for index in range(len(costs)):
-        largest = max(largest, abs(costs[index].value))
-    return 4 * largest
-
-
-@kernel
 def still_waiting(
     scene: Scene, stage: Stage, rows: Ints, columns: Ints, partner: Ints, waiting: Ints
 ) -> Ints:
-    """The candidates that a round leaves, in the stage's order. A pair past the limit is *discarded*."""
+    """The candidates that a round leaves, in the stage's order. Discarded: assigned, but not accepted."""
     matched = max(len(scene.candidates), len(rows) + 1)  # a rank after all others
     rank = integers(len(scene.candidates), 0)
     if stage.leftovers == Leftovers.INPUT_ORDER:

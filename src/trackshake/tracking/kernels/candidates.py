@@ -12,8 +12,8 @@ from trackshake.tracking.kernels.pairs import grouped, integers, touching
 from trackshake.tracking.kernels.records import BOX, Candidate, Records, Track
 from trackshake.tracking.rules import Intake, Kind
 
-# Past these sizes, in pixels, the filter's variances would underflow or overflow.
-SMALLEST_SIDE, FARTHEST_EDGE = 1e-9, 1e12
+# Far past any real box, and safe from underflow and overflow in the filter.
+SMALLEST_SIDE, LARGEST_NUMBER = 1e-9, 1e12
 STAND_IN_SCORE = 0.6
 SUPPRESSING_IOU = 0.7
 
@@ -66,7 +66,7 @@ def is_usable(candidate: Candidate) -> bool:
     box = candidate.box
     has_area = box.right - box.left > SMALLEST_SIDE and box.bottom - box.top > SMALLEST_SIDE
     extent = abs(box.left) + abs(box.top) + abs(box.right) + abs(box.bottom)
-    return has_area and extent < FARTHEST_EDGE and math.isfinite(candidate.score)
+    return has_area and extent + abs(candidate.score) < LARGEST_NUMBER
 
 
 @kernel

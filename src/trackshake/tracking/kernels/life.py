@@ -9,7 +9,7 @@ from trackshake.tracking.kernels.boxes import copy_box
 from trackshake.tracking.kernels.compiling import entry, kernel
 from trackshake.tracking.kernels.observations import has_latest, observe, replay_gap
 from trackshake.tracking.kernels.pairs import touching
-from trackshake.tracking.kernels.records import BOX, TRACK, Candidate, Records, Rules, Track
+from trackshake.tracking.kernels.records import BOX, RECENT_STEPS, TRACK, Candidate, Records, Rules, Track
 from trackshake.tracking.rules import Intake, Kind, Life
 
 DUPLICATE_DISTANCE = 0.15  # ByteTrack's, in 1 - IoU
@@ -165,7 +165,7 @@ def report(tracks: Records, count: int, rules: Rules, step: int) -> tuple[Floats
         track = tracks[row]
         if is_reported(track, rules.life, step):
             as_detected = rules.motion.observation_centric and has_latest(track.observations)
-            box = track.observations.gap_start if as_detected else track.box
+            box = track.observations.box[step % RECENT_STEPS] if as_detected else track.box
             xyxy[index, 0], xyxy[index, 1] = box.left, box.top
             xyxy[index, 2], xyxy[index, 3] = box.right, box.bottom
             ids[index], detections[index] = track.id, track.detection if track.last_match == step else -1

@@ -110,6 +110,6 @@ BOX, TRACK, CANDIDATE, PAIR, RULES, STAGE = map(dtype_of, (Box, Track, Candidate
 
 @lru_cache
 def pack(preset: Preset) -> tuple[Records, Records]:
-    """The preset's rules and stages. The rules are an array of one, which Numba takes faster than a record."""
+    """Rules and stages. The rules are an array of one, which Numba takes faster than a record."""
     rules = tuple(astuple(part) for part in (preset.intake, preset.motion, preset.bank, preset.life))
     return np.array([rules], RULES), np.array([astuple(stage) for stage in preset.stages], STAGE)
