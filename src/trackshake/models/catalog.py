@@ -28,6 +28,12 @@ def _osnet(summary: str, name: str, sha256: str = "", *preferred: WeightsFile) -
     return Model(f"{summary}, trained on MSMT17", "trackshake.models.osnet:load", weights)
 
 
+def _published(url: str) -> tuple[WeightsFile]:
+    """A file whose name ends in the start of its SHA-256."""
+    name = url.rpartition("/")[2]
+    return (WeightsFile(name, name.removesuffix(".pth").rpartition("-")[2], url),)
+
+
 _COMBINEALL = "_msmt17_combineall_256x128_amsgrad_ep150_stp60_lr0.0015_b64_fb10_softmax_labelsmooth_flip_jitter.pth"  # fmt: skip # noqa: E501
 
 DEFAULT_DETECTOR = "yolox-nano"
@@ -46,6 +52,27 @@ DETECTORS = {
     "yolox-m": _yolox("m", "60076992b32da82951c90cfa7bd6ab70eba9eda243e08b940a396f60ac2d19b6"),
     "yolox-l": _yolox("l", "1e6b7fa6240375370b2a8a8eab9066b3cdd43fd1d0bfa8d2027fd3a51def2917"),
     "yolox-x": _yolox("x", "5652330b6ae860043f091b8f550a60c10e1129f416edfdb65c259be6caf355cf"),
+    "faster-rcnn": Model(
+        "Faster R-CNN, torchvision's COCO weights; also takes the files of `train`",
+        "trackshake.models.faster_rcnn:FasterRCNNDetector",
+        _published("https://download.pytorch.org/models/fasterrcnn_resnet50_fpn_coco-258fb6c6.pth"),
+    ),
+    "foveabox": Model(
+        "FoveaBox, mmdetection's COCO weights; also takes the files of `train`",
+        "trackshake.models.foveabox:FoveaBoxDetector",
+        _published(
+            "https://download.openmmlab.com/mmdetection/v2.0/foveabox/fovea_r50_fpn_4x4_1x_coco/"
+            "fovea_r50_fpn_4x4_1x_coco_20200219-ee4d5303.pth"
+        ),
+    ),
+    "detr": Model("DETR, COCO weights (extra: transformers)", "trackshake.models.detr:DETRDetector"),
+    "deformable-detr": Model(
+        "Deformable DETR, COCO weights (extra: transformers)", "trackshake.models.detr:DETRDetector"
+    ),
+    "ultralytics/NAME": Model(
+        "Ultralytics YOLO, as in ultralytics/yolo11n:weights=yolo11n.pt (extra: ultralytics)",
+        "trackshake.models.ultralytics_yolo:UltralyticsDetector",
+    ),
 }
 
 EMBEDDERS = {
@@ -69,5 +96,8 @@ EMBEDDERS = {
         "OSNet-AIN x1.0",
         "osnet_ain_x1_0_msmt17_256x128_amsgrad_ep50_lr0.0015_coslr_b64_fb10_softmax_labsmth_flip_jitter.pth",
         "8a07e8da38946f7cee37f4561617bf8b6d2fe8f3a4027852893ea092e46d919f",
+    ),
+    "timm/NAME": Model(
+        "Any timm model, such as timm/resnet18.a1_in1k (extra: timm)", "trackshake.models.timm_embedder:load"
     ),
 }
