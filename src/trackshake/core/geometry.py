@@ -29,13 +29,13 @@ def iou(first: Floats, second: Floats) -> Floats:
     return aligned_iou(first[:, None], second[None])
 
 
-def match_boxes(wanted: Floats, found: Floats, min_iou: float) -> Ints:
-    """For each wanted box, its row of `found` in the assignment of greatest overlap, or -1."""
+def match_boxes(wanted: Floats, found: Floats, min_iou: float, weight: Floats | float = 1.0) -> Ints:
+    """For each wanted box, its row of `found` in the assignment of greatest weighted overlap, or -1."""
     from scipy.optimize import linear_sum_assignment  # a quarter of a second that most commands can skip
 
     overlap = iou(wanted, found)
     overlap[overlap < min_iou] = 0
-    rows, columns = linear_sum_assignment(overlap, maximize=True)
+    rows, columns = linear_sum_assignment(overlap * weight, maximize=True)
     accepted = overlap[rows, columns] > 0
     matches = np.full(len(wanted), -1, np.int64)
     matches[rows[accepted]] = columns[accepted]

@@ -22,7 +22,7 @@ class WeightsFile:
 
 
 def find_weights(model: str, accepted: Sequence[WeightsFile], folder: Path | None = None) -> Path:
-    """The first accepted file in `folder` (default: TRACKSHAKE_MODELS), else in the cache, else downloaded."""
+    """The first accepted file in `folder` (default: TRACKSHAKE_MODELS) or the cache, else a download."""
     import pooch  # slow to import, and `list` needs only the dataclass
 
     if folder is None and os.environ.get("TRACKSHAKE_MODELS"):

@@ -1,0 +1,28 @@
+"""What an attack says of its own work. It feeds pair outcomes and reports, never a tracker or a metric."""
+
+from typing import TypeAlias
+
+from pydantic import BaseModel
+
+Box: TypeAlias = tuple[float, float, float, float]
+
+
+class Pursuit(BaseModel):
+    """One goal in one frame, and how near each step came to it."""
+
+    frame: int
+    goal: str
+    # Twice the pair's index, plus 1 for its second person. None for a goal of the whole frame.
+    person: int | None = None
+    # The cosine distance to the goal; for a goal of the whole frame, its loss.
+    by_step: list[float]
+    # The same, as perception finds it in the finished frame. None if the person went undetected.
+    reached: float | None = None
+
+
+class AttackLog(BaseModel):
+    # How many objects the attack went for; 0 means that the clip held nothing to attack.
+    targets: int = 0
+    # The people meant to exchange ids, as clean boxes of the last frame before the window.
+    pairs: list[tuple[Box, Box]] = []
+    pursuits: list[Pursuit] = []
