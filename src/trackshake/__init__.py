@@ -1,1 +1,51 @@
 """Measure how well a multi-object tracker keeps identities when a few frames are perturbed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trackshake.api.audit import AuditResult, audit, open_run
+    from trackshake.api.parts import list_parts
+    from trackshake.api.score import ScoreResult, score
+    from trackshake.api.track import TrackResult, make_tracker, track
+    from trackshake.api.train import TrainResult, train
+    from trackshake.core.arrays import Tracks
+    from trackshake.core.errors import InputError
+
+# Each name is imported on first use, so that scoring and tracking start without torch.
+_HOMES = {
+    "api.audit": ("AuditResult", "audit", "open_run"),
+    "api.parts": ("list_parts",),
+    "api.score": ("ScoreResult", "score"),
+    "api.track": ("TrackResult", "make_tracker", "track"),
+    "api.train": ("TrainResult", "train"),
+    "core.arrays": ("Tracks",),
+    "core.errors": ("InputError",),
+}
+
+__all__ = [
+    "AuditResult",
+    "InputError",
+    "ScoreResult",
+    "TrackResult",
+    "Tracks",
+    "TrainResult",
+    "audit",
+    "list_parts",
+    "make_tracker",
+    "open_run",
+    "score",
+    "track",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,4 +1,4 @@
-"""A goal on people's features, with the detector in the loop: a crop that moves by a pixel is another crop."""
+"""A goal on people's features, with the detector in the loop: a crop moved by a pixel is another crop."""
 
 import math
 from collections.abc import Collection
@@ -45,7 +45,7 @@ class Shortcuts:
 
 
 class AppearanceGoal:
-    """Only those whose wish is unmet cost a gradient; the others are checked again when their crop changes."""
+    """Only those whose wish is unmet cost a gradient; the others are checked when their crop changes."""
 
     def __init__(
         self, perception: Perception, number: int, boxes: Floats, wish: Wish, shortcuts: Shortcuts
@@ -77,7 +77,7 @@ class AppearanceGoal:
         before, self._windows = self._windows, crop_windows(self._boxes, frame.shape[1:])
         disturbed = [
             row
-            for row in np.flatnonzero(self._shortfall == 0)
+            for row in np.flatnonzero(self._shortfall == 0).tolist()
             if self._windows[row] != before[row]
             or any(overlap(self._windows[row], window) for window in self._stepped)
         ]

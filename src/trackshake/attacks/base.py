@@ -7,13 +7,11 @@ from typing import ClassVar, Literal
 
 from trackshake.attacks.log import AttackLog
 from trackshake.core.arrays import Image, Observation
+from trackshake.core.protocols import USUAL_MATCH_DISTANCE
 from trackshake.core.settings import Settings
 from trackshake.models.perception import Perception
 
 SolverName = Literal["fast", "paper"]
-
-# The cosine distance up to which trackers take two re-identification features for one person.
-USUAL_MATCH_DISTANCE = 0.2
 
 
 @dataclass(frozen=True)

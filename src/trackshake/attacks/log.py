@@ -4,7 +4,15 @@ from typing import TypeAlias
 
 from pydantic import BaseModel
 
+from trackshake.core.arrays import Floats
+
 Box: TypeAlias = tuple[float, float, float, float]
+
+
+def as_pairs(xyxy: Floats) -> list[tuple[Box, Box]]:
+    """Rows 0 and 1 are the first pair, 2 and 3 the second, and so on."""
+    boxes: list[Box] = [(left, top, right, bottom) for left, top, right, bottom in xyxy.tolist()]
+    return list(zip(boxes[::2], boxes[1::2], strict=True))
 
 
 class Pursuit(BaseModel):
@@ -26,3 +34,9 @@ class AttackLog(BaseModel):
     # The people meant to exchange ids, as clean boxes of the last frame before the window.
     pairs: list[tuple[Box, Box]] = []
     pursuits: list[Pursuit] = []
+
+    @property
+    def had_effect(self) -> bool:
+        """False without targets, or if no step moved towards any goal, as with a model without gradients."""
+        stuck = self.pursuits and all(len(set(pursuit.by_step)) <= 1 for pursuit in self.pursuits)
+        return self.targets > 0 and not stuck

@@ -1,12 +1,13 @@
 """Following people through clean frames by box overlap, and pairing them."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
 from trackshake.attacks.base import Scene
-from trackshake.attacks.log import AttackLog
+from trackshake.attacks.log import AttackLog, as_pairs
 from trackshake.core.arrays import Floats, Ints, Observation
 from trackshake.core.geometry import centre, match_boxes
 
@@ -25,7 +26,7 @@ def find_again(boxes: Floats, found: Observation) -> Ints:
 def follow(frames: Sequence[Observation]) -> Ints:
     """People x frames: the detection rows of everyone who is found in all of `frames`."""
     paths = np.arange(len(frames[0]))[:, None]
-    for before, after in zip(frames, frames[1:], strict=False):
+    for before, after in pairwise(frames):
         last = before[paths[:, -1]]
         weight = np.outer(1 + _unit(last.score), 1 + _unit(after.score))
         rows = match_boxes(last.xyxy, after.xyxy, MIN_OVERLAP, weight)
@@ -59,7 +60,7 @@ def pair_people(scene: Scene, pairing: Pairing, log: AttackLog) -> list[Observat
 
     before, *paired = (frame[rows] for frame, rows in zip(frames, paths[people].T, strict=True))
     log.targets = len(people)
-    log.pairs = [(tuple(first), tuple(second)) for first, second in before.xyxy.reshape(-1, 2, 4).tolist()]
+    log.pairs = as_pairs(before.xyxy)
     return paired
 
 

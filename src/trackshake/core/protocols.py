@@ -8,6 +8,9 @@ from trackshake.core.arrays import Features, Floats, Image, Tracks
 
 CameraMethod: TypeAlias = Literal["ecc", "flow"]
 
+# The cosine distance up to which trackers take two re-identification features for one person.
+USUAL_MATCH_DISTANCE = 0.2
+
 
 class Tracker(Protocol):
     def update(

@@ -1,0 +1,1 @@
+"""Audits, tracking runs and training: the packages below, joined into work that is done once."""

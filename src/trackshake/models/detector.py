@@ -28,11 +28,11 @@ class DetectorSettings(Settings):
     weights: Path | None = None
     size: Size | None = None
     classes: Annotated[tuple[str, ...], BeforeValidator(_split_classes)] = ("person",)
-    score: float = Field(0.1, gt=0, le=1)
-    nms: float = Field(0.5, gt=0, le=1)
+    score: float = Field(default=0.1, gt=0, le=1)
+    nms: float = Field(default=0.5, gt=0, le=1)
     # From this score on, a detection is paired by attacks and counted in rho_Det.
-    confident: float = Field(0.4, ge=0, le=1)
-    max_detections: int = Field(500, ge=1, le=5000)
+    confident: float = Field(default=0.4, ge=0, le=1)
+    max_detections: int = Field(default=500, ge=1, le=5000)
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,11 @@ class Detector(ABC):
     def detect(self, frame: Tensor) -> Observation:
         with torch.no_grad():
             return self.select(self.candidates(frame))
+
+
+def confident_score(detector: Detector | None) -> float:
+    """The detector's own setting; for stored detections, the default."""
+    return (detector.settings if detector else DetectorSettings()).confident
 
 
 def class_columns(model: str, wanted: Sequence[str], names: Sequence[str]) -> list[int]:

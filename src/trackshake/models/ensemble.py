@@ -22,6 +22,10 @@ class Ensemble(Embedder):
         )
         self._members = members
 
+    @classmethod
+    def of(cls, members: Sequence[Embedder]) -> Embedder:
+        return members[0] if len(members) == 1 else cls(members)
+
     def features(self, patches: Sequence[Tensor], *, rough: bool = False) -> Tensor:
         vectors = [member.features(patches, rough=rough) for member in self._members]
         return torch.cat(vectors, 1) / math.sqrt(len(vectors))

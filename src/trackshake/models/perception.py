@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from trackshake.core.arrays import BoxTable, Image, Observation
-from trackshake.models.detector import Detector, DetectorSettings
+from trackshake.models.detector import Detector, confident_score
 from trackshake.models.embedder import Embedder
 from trackshake.models.pixels import as_frame, as_levels
 
@@ -21,7 +21,7 @@ class Perception:
 
     @property
     def confident_score(self) -> float:
-        return (self.boxes.settings if isinstance(self.boxes, Detector) else DetectorSettings()).confident
+        return confident_score(self.boxes if isinstance(self.boxes, Detector) else None)
 
     def detect(self, frame: Tensor, number: int) -> Observation:
         if isinstance(self.boxes, Detector):

@@ -8,7 +8,7 @@ from trackshake.core.geometry import aligned_iou, area
 
 def suppress(found: Observation, overlap_limit: float, most: int) -> Observation:
     """The best `most` boxes by falling score, without those that overlap a better one beyond the limit."""
-    found = found[np.isfinite(found.xyxy).all(axis=1)]
+    found = found[np.flatnonzero(np.isfinite(found.xyxy).all(axis=1))]
     waiting = np.argsort(-found.score, kind="stable")
     waiting = waiting[area(found.xyxy)[waiting] > 0]
     kept: list[int] = []

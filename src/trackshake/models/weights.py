@@ -22,7 +22,7 @@ class WeightsFile:
 
 
 def find_weights(model: str, accepted: Sequence[WeightsFile], folder: Path | None = None) -> Path:
-    """The first accepted file in `folder` (default: TRACKSHAKE_MODELS) or the cache, else a download."""
+    """The first accepted file in `folder` (or TRACKSHAKE_MODELS) or the cache, else the last's download."""
     import pooch  # slow to import, and `list` needs only the dataclass
 
     if folder is None and os.environ.get("TRACKSHAKE_MODELS"):
@@ -41,8 +41,8 @@ def find_weights(model: str, accepted: Sequence[WeightsFile], folder: Path | Non
                     )
                 return path
 
-    file = next((file for file in accepted if file.url), None)
-    if file is None or file.url is None:
+    file = accepted[-1] if accepted else WeightsFile("")
+    if file.url is None:
         raise InputError(f"{model} has no published weights: pass a file as {model}:weights=FILE")
     pooch.get_logger().setLevel(logging.WARNING)
     try:

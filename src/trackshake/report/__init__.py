@@ -1,0 +1,1 @@
+"""A run folder as something to look at."""

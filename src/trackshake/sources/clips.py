@@ -1,6 +1,6 @@
 """Choosing frames, and cutting them into clips."""
 
-from bisect import bisect_left
+from pathlib import Path
 
 from trackshake.core.errors import InputError
 from trackshake.sources.recording import Recording
@@ -27,6 +27,14 @@ def frame_range(length: int, frames: tuple[int, int] | None, split: str | None) 
     return last_for_training + 1, length
 
 
+def frames_of(path: Path, length: int, frames: tuple[int, int] | None, split: str | None) -> tuple[int, int]:
+    """As `frame_range`, with `path` named in a refusal."""
+    try:
+        return frame_range(length, frames, split)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def cut_clips(
     recording: Recording, first: int, last: int, clip_length: int
 ) -> tuple[list[range], list[range]]:
@@ -37,6 +45,6 @@ def cut_clips(
     left_out: list[range] = []
     for start in range(first, last - clip_length + 2, clip_length):
         clip = range(start, start + clip_length)
-        present = bisect_left(recording.numbers, clip.stop) - bisect_left(recording.numbers, clip.start)
+        present = len(recording.numbers_between(clip[0], clip[-1]))
         (whole if present == clip_length else left_out).append(clip)
     return whole, left_out

@@ -33,6 +33,10 @@ class Recording(ABC):
     def fingerprint(self, numbers: Iterable[int]) -> str:
         """A digest that changes whenever these frames do, wherever the files lie. It decodes nothing."""
 
+    def numbers_between(self, first: int, last: int) -> Sequence[int]:
+        """The frames from `first` to `last` that exist."""
+        return self.numbers[bisect_left(self.numbers, first) : bisect_left(self.numbers, last + 1)]
+
     def _position(self, number: int) -> int:
         position = bisect_left(self.numbers, number)
         if position == len(self.numbers) or self.numbers[position] != number:

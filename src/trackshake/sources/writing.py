@@ -1,4 +1,4 @@
-"""Frames to PNG and MP4."""
+"""Frames to PNG, JPEG and MP4."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,12 +14,21 @@ from trackshake.core.arrays import Image
 from trackshake.core.errors import InputError
 from trackshake.core.files import replacing
 
+_PREVIEW_SIDE = 640
 _BT709 = 1  # FFmpeg's code for its matrix, primaries and transfer alike
 
 
 def encode_png(image: Image) -> bytes:
     """Lossless, with OpenCV's defaults, which favour speed over size."""
     return cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def encode_preview(image: Image) -> bytes:
+    """A small JPEG, to look at and never to score."""
+    scale = min(1, _PREVIEW_SIDE / max(image.shape[:2]))
+    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    small = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
 
 
 @contextmanager

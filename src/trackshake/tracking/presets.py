@@ -162,9 +162,18 @@ PRESETS: Mapping[str, Preset] = {
 }
 
 
-def preset_recipe(label: str, name: str, settings: Mapping[str, object]) -> TrackerRecipe:
-    """Check `settings` against the preset `name`. Messages start with `label`, the tracker as typed."""
+def preset_recipe(
+    label: str, name: str, settings: Mapping[str, object], distance_scale: float = 1.0
+) -> TrackerRecipe:
+    """Check `settings` against the preset `name`. Messages start with `label`, the tracker as typed.
+
+    `distance_scale` fits the published appearance thresholds to an embedder whose distances run otherwise.
+    """
     preset = TrackerSettings.read(label, settings).applied_to(look_up("tracker", name, PRESETS), label)
+    if "appearance" not in settings:
+        factor = distance_scale**0.5 if preset.bank.euclidean else distance_scale
+        stages = tuple(replace(stage, appearance=stage.appearance * factor) for stage in preset.stages)
+        preset = replace(preset, stages=stages)
     return TrackerRecipe(
         label,
         partial(_make_engine, preset, label),

@@ -25,8 +25,11 @@ def tracker_summaries() -> dict[str, str]:
     return built_in | {name: outside.summary for name, outside in OUTSIDE_TRACKERS.items()}
 
 
-def open_tracker(choice: str | Callable[[], object] | object) -> TrackerRecipe:
-    """The recipe for a name with settings, a `module:name`, a factory or a tracker. Faults are raised now."""
+def open_tracker(choice: str | Callable[[], object] | object, distance_scale: float = 1.0) -> TrackerRecipe:
+    """The recipe for a name with settings, a `module:name`, a factory or a tracker. Faults are raised now.
+
+    `distance_scale` applies to presets alone: other trackers run as their owners set them.
+    """
     if not isinstance(choice, str):
         label = _label_of(choice)
         return _recipe(label, _factory(label, choice, {}))
@@ -36,7 +39,7 @@ def open_tracker(choice: str | Callable[[], object] | object) -> TrackerRecipe:
     look_up("tracker", parsed.name, tracker_summaries())
     name = parsed.name.lower()
     if name in PRESETS:
-        return preset_recipe(choice, name, parsed.settings)
+        return preset_recipe(choice, name, parsed.settings, distance_scale)
     outside = OUTSIDE_TRACKERS[name]
     return _recipe(choice, outside.adapter.factory(choice, outside.kind, parsed.settings))
 

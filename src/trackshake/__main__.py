@@ -1,0 +1,3 @@
+from trackshake.cli import main
+
+main()

@@ -1,0 +1,123 @@
+"""Auditing trackers on a recording."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from trackshake.api.arguments import AnyPath, optional_path, several
+from trackshake.core.errors import InputError
+from trackshake.core.protocols import Progress, no_progress
+from trackshake.experiments.folder import REPORT_FILE, check_usable, is_empty
+from trackshake.experiments.footage import cut_footage
+from trackshake.experiments.lineup import line_up
+from trackshake.experiments.models import ModelChoice, ModelChoices
+from trackshake.experiments.results import Results, Row, Verdict
+from trackshake.experiments.settings import AuditSettings
+from trackshake.report.page import write_report
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    """A finished audit. Without an `out`, its folder is temporary and goes when this object does."""
+
+    results: Results
+    folder: Path
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.results.rows
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return self.results.verdicts
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT_FILE
+
+    def write_report(self) -> Path:
+        """Make report.html anew from the run folder."""
+        write_report(self.results, self.folder)
+        return self.report
+
+    def save(self, folder: AnyPath) -> Path:
+        """Copy the run folder to a new or empty one."""
+        folder = Path(folder)
+        if folder.resolve() != self.folder.resolve():
+            if not is_empty(folder) or folder.resolve().is_relative_to(self.folder.resolve()):
+                raise InputError(f"{folder} is taken: choose a new or empty folder outside the run's own")
+            try:
+                shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+            except OSError as error:
+                raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
+        return folder
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{verdict.tracker}: {verdict.sentence}" for verdict in self.verdicts)
+
+
+def audit(
+    sources: AnyPath | Sequence[AnyPath],
+    *,
+    out: AnyPath | None = None,
+    trackers: object | Sequence[object] = None,
+    attacks: str | Sequence[str] | None = None,
+    detector: "ModelChoice | None" = None,
+    detections: AnyPath | None = None,
+    embedder: "ModelChoice | None" = None,
+    surrogates: "ModelChoice | Sequence[ModelChoice] | None" = None,
+    classes: str | Sequence[str] | None = None,
+    gt: AnyPath | None = None,
+    frames: tuple[int, int] | None = None,
+    split: str | None = None,
+    eps: int = 4,
+    solver: str = "fast",
+    clips: int | Literal["all"] | None = None,
+    clip_length: int = 30,
+    window: tuple[int, int] = (15, 19),
+    seed: int = 0,
+    device: str = "auto",
+    models: AnyPath | None = None,
+    save_frames: bool = False,
+    progress: Progress = no_progress,
+) -> AuditResult:
+    """Measure how much identity each tracker loses when the frames `window` of each clip are perturbed.
+
+    A tracker is a name with settings, a factory or an instance; a detector or embedder is a name or a
+    `torch.nn.Module`. Attacks are made for `surrogates` if there are any, else for `embedder`.
+    Work that `out` already holds is not done again.
+    """
+    given = {"frames": frames, "split": split, "clips": clips, "clip_length": clip_length, "window": window}
+    settings = AuditSettings.read("audit", given | {"eps": eps, "solver": solver, "seed": seed})
+    chosen = ModelChoices(
+        detector, optional_path(detections), embedder, several(classes), device, optional_path(models)
+    )
+    if out is not None:
+        check_usable(Path(out))
+    entrants = line_up(several(trackers), several(attacks), has_live_detector=detections is None)
+    footage = cut_footage([*map(Path, several(sources))], settings, optional_path(gt), chosen.detections)
+
+    from trackshake.experiments.audit import Audit  # torch, once all that can be checked without it is sound
+    from trackshake.experiments.optics import Optics
+
+    optics = Optics(chosen.loaded_detector, chosen.loaded_embedder, chosen.loader.device)
+    if gt is None and not optics.finds_people_only:  # a sequence's own labels are of pedestrians
+        footage = footage.unlabelled()
+    loaded_surrogates = [chosen.loader.embedder(surrogate) for surrogate in several(surrogates)]
+    plan = Audit(footage, settings, optics, loaded_surrogates, save_frames, progress)
+    with ExitStack() as cleanup:
+        folder = Path(out or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trackshake-")))
+        result = AuditResult(plan.run(entrants, folder), folder)
+        result.write_report()
+        weakref.finalize(result, cleanup.pop_all().close)
+    return result
+
+
+def open_run(folder: AnyPath) -> AuditResult:
+    """The audit that a run folder holds."""
+    return AuditResult(Results.read(Path(folder)), Path(folder))

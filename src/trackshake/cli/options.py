@@ -1,0 +1,80 @@
+"""Options that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from trackshake.core.errors import InputError
+
+MODELS, FOOTAGE, ATTACK = "Models", "Footage", "Attack"
+
+Detector = Annotated[
+    str | None,
+    Option(
+        metavar="M",
+        help="A name, name:weights=FILE or module:name.",
+        show_default="yolox-nano",
+        rich_help_panel=MODELS,
+    ),
+]
+Detections = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="MOT text or .npz, in place of a detector. The path is also tried inside each sequence.",
+        rich_help_panel=MODELS,
+    ),
+]
+Embedder = Annotated[
+    str | None,
+    Option(
+        metavar="M",
+        help="A name, name:weights=FILE or module:name.",
+        show_default="osnet-x0.25",
+        rich_help_panel=MODELS,
+    ),
+]
+Classes = Annotated[
+    str | None,
+    Option(
+        metavar="NAMES",
+        help="What to detect, such as car,bus,truck.",
+        show_default="person",
+        rich_help_panel=MODELS,
+    ),
+]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.", rich_help_panel=MODELS)]
+Models = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR",
+        help="Where to look for weights first.",
+        show_default="$TRACKSHAKE_MODELS",
+        rich_help_panel=MODELS,
+    ),
+]
+Frames = Annotated[
+    str | None,
+    Option(metavar="FIRST-LAST", help="Only these frames, counted from 1.", rich_help_panel=FOOTAGE),
+]
+Split = Annotated[
+    str | None, Option(metavar="val|train", help="Only this half of each sequence.", rich_help_panel=FOOTAGE)
+]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same results on the same machine.")]
+
+
+def span(option: str, text: str) -> tuple[int, int]:
+    ends = re.fullmatch(r"\s*(\d{1,12})\s*-\s*(\d{1,12})\s*", text)
+    if ends is None:
+        raise InputError(f"{option} takes FIRST-LAST, such as 15-19, not {text!r}")
+    return int(ends[1]), int(ends[2])
+
+
+def frame_span(text: str | None) -> tuple[int, int] | None:
+    return None if text is None else span("--frames", text)
+
+
+def class_names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",")]

@@ -1,0 +1,77 @@
+"""A whole recording as a tracker is fed it, a frame at a time."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from trackshake.core.arrays import BoxTable, Image, Observation
+from trackshake.core.protocols import USUAL_MATCH_DISTANCE
+from trackshake.experiments.calibration import calibrated_distance
+from trackshake.sources.recording import Recording
+
+if TYPE_CHECKING:
+    from trackshake.models.perception import Perception
+
+Step: TypeAlias = tuple[int, Image | None, Observation]
+
+NOTHING = Observation(np.empty((0, 4)), np.empty(0))
+CALIBRATION_RUNS, CALIBRATION_RUN_LENGTH = 10, 3
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class StoredFeed:
+    """Stored observations alone. No pixel is read."""
+
+    name: str
+    numbers: range
+    table: BoxTable
+
+    def steps(self) -> Iterator[Step]:
+        return zip(self.numbers, repeat(None), self.table.observations(self.numbers))
+
+
+@dataclass(frozen=True)
+class PixelFeed:
+    """Frames, with what `perception` makes of them or what a table already holds."""
+
+    recording: Recording
+    present: Sequence[int]
+    perception: "Perception | BoxTable"
+
+    @property
+    def name(self) -> str:
+        return self.recording.name
+
+    @property
+    def numbers(self) -> range:
+        return range(self.present[0], self.present[-1] + 1)
+
+    def steps(self) -> Iterator[Step]:
+        expected = self.present[0]
+        for number, image in zip(self.present, self.recording.frames(self.present), strict=True):
+            # Tracks age through missing frames, as they would through empty ones.
+            yield from zip(range(expected, number), repeat(image), repeat(NOTHING))
+            yield number, image, self._observe(image, number)
+            expected = number + 1
+
+    def distance_scale(self) -> float:
+        """How the embedder's distances compare with the usual ones, on short runs spread over the feed."""
+        assert not isinstance(self.perception, BoxTable)
+        stride = max(CALIBRATION_RUN_LENGTH, len(self.present) // CALIBRATION_RUNS)
+        starts = range(0, len(self.present), stride)
+        runs = (self.present[start : start + CALIBRATION_RUN_LENGTH] for start in starts)
+        seen = (list(map(self._observe, self.recording.frames(run), run)) for run in runs)
+        distance = calibrated_distance(seen, self.perception.confident_score)
+        logger.info("%s: the embedder tells people apart at a cosine distance of %s.", self.name, distance)
+        return distance / USUAL_MATCH_DISTANCE
+
+    def _observe(self, image: Image, number: int) -> Observation:
+        if isinstance(self.perception, BoxTable):
+            return next(self.perception.observations([number]))
+        return self.perception.observe(image, number)

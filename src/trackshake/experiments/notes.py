@@ -1,0 +1,59 @@
+"""What a reader must know before trusting an audit's figures."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from trackshake.core.protocols import USUAL_MATCH_DISTANCE
+from trackshake.experiments.footage import Footage
+from trackshake.experiments.optics import STORED
+from trackshake.experiments.results import ClipRecord, Results
+
+NAMED_AT_MOST = 12
+
+
+def notes_on(results: Results, footage: Footage) -> Iterator[str]:
+    if results.reference == "clean run":
+        yield (
+            "There is no ground truth for these objects: each tracker's own clean run is the reference, "
+            "so clean scores are 100 and a loss is disagreement with that run."
+        )
+    if len(results.clips) < results.clips_cut:
+        yield f"The seed chose {len(results.clips)} of the {results.clips_cut} clips, among those with people."
+    if results.left_out:
+        yield f"Left out for missing frames: {_listed(results.left_out)}."
+    if results.detector.name == STORED:
+        yield (
+            "The detections are stored, so no perturbation can move a box: BankTweak's harm is an upper "
+            "bound, and attacks on the detector cannot be tried."
+        )
+    if results.surrogates:
+        names = " and ".join(surrogate.name for surrogate in results.surrogates)
+        yield f"The attacks were made for {names}, and the trackers were fed by {results.embedder.name}."
+    if results.match_distance != USUAL_MATCH_DISTANCE:
+        yield (
+            f"On the clean frames, {results.embedder.name} tells people apart at a cosine distance of "
+            f"{results.match_distance}. Built-in trackers' appearance thresholds are scaled to that from "
+            f"{USUAL_MATCH_DISTANCE}, unless you set them."
+        )
+    for attack, frames in {row.attack: row.frames_at_detection_limit for row in results.rows}.items():
+        if frames:
+            yield f"Under attack {attack}, {frames} frames reached the detector's max_detections."
+    if assumed := [recording for recording in footage.recordings if recording.fps_is_assumed]:
+        names = ", ".join(recording.name for recording in assumed[:NAMED_AT_MOST])
+        yield f"{names}: no stated frame rate; {assumed[0].fps:g} a second is assumed (no score uses it)."
+    for tracker, stand_ins in {row.tracker: row.stand_ins for row in results.rows}.items():
+        if stand_ins:
+            yield f"{tracker}: {' '.join(stand_ins)}"
+
+
+def _listed(clips: list[ClipRecord]) -> str:
+    """Neighbouring clips as one range."""
+    ranges = []
+    length = clips[0].last - clips[0].first + 1
+    for _, run in groupby(
+        enumerate(clips), lambda item: (item[1].sequence, item[1].first - item[0] * length)
+    ):
+        neighbours = [clip for _, clip in run]
+        ranges.append(f"{neighbours[0].sequence} {neighbours[0].first}-{neighbours[-1].last}")
+    more = f" and {len(ranges) - NAMED_AT_MOST} more ranges" if len(ranges) > NAMED_AT_MOST else ""
+    return f"{len(clips)} clips, in {', '.join(ranges[:NAMED_AT_MOST])}{more}"

@@ -1,0 +1,61 @@
+"""The models of an audit: those that feed the trackers, and those that attacks are made for."""
+
+from dataclasses import dataclass
+
+import torch
+
+from trackshake.core.arrays import BoxTable
+from trackshake.experiments.footage import Clip
+from trackshake.experiments.results import ModelRecord
+from trackshake.experiments.store import key_of
+from trackshake.models.detector import Detector, confident_score
+from trackshake.models.embedder import Embedder
+from trackshake.models.perception import Perception
+
+STORED = "stored detections"
+
+
+@dataclass(frozen=True)
+class Optics:
+    detector: Detector | None  # None where each clip brings its stored detections
+    embedder: Embedder
+    device: torch.device
+
+    @property
+    def confident_score(self) -> float:
+        return confident_score(self.detector)
+
+    @property
+    def finds_people_only(self) -> bool:
+        return self.detector is None or {name.lower() for name in self.detector.settings.classes} <= {
+            "person",
+            "0",
+        }
+
+    def perception(self, clip: Clip) -> Perception:
+        boxes = self.detector or clip.detections
+        assert boxes is not None
+        return Perception(boxes, self.embedder, self.device)
+
+    def key(self, clip: Clip) -> str:
+        """Changes with anything that could change what is perceived in the clip."""
+        detector = self.detector_record([clip]).model_dump()
+        embedder = embedder_record(self.embedder).model_dump()
+        return key_of(clip.fingerprint, clip.numbers.start, detector, embedder, self.device.type)
+
+    def detector_record(self, clips: list[Clip]) -> ModelRecord:
+        if self.detector is None:
+            return ModelRecord(name=STORED, sha256=key_of([table_key(clip.detections) for clip in clips]))
+        settings = self.detector.settings.model_dump(mode="json", exclude={"weights"})
+        return ModelRecord(name=self.detector.name, sha256=self.detector.sha256, settings=settings)
+
+
+def embedder_record(embedder: Embedder) -> ModelRecord:
+    return ModelRecord(name=embedder.name, sha256=embedder.sha256, settings={"size": [*embedder.crop_size]})
+
+
+def table_key(table: BoxTable | None) -> str | None:
+    if table is None:
+        return None
+    columns = table.frame, table.id, table.xyxy, table.score, table.label
+    return key_of([None if column is None else column.tolist() for column in columns])

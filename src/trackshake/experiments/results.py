@@ -1,0 +1,134 @@
+"""What `results.json` holds. Paths in it are relative to the run folder."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from trackshake.core.errors import InputError
+from trackshake.core.files import replacing
+from trackshake.experiments.settings import AuditSettings
+
+FORMAT = 1
+RESULTS_FILE = "results.json"
+CLEAN = "none"
+
+# swapped: each has the other's id. disturbed: some id changed otherwise. kept: neither did.
+# untracked: even the clean run does not follow both people across the window, so there is nothing to judge.
+Outcome = Literal["swapped", "disturbed", "kept", "untracked"]
+
+
+class ModelRecord(BaseModel):
+    name: str
+    sha256: str
+    settings: dict[str, Any] = {}
+
+
+class ClipRecord(BaseModel):
+    sequence: str
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        return f"{self.sequence} {self.first}-{self.last}"
+
+    @property
+    def tracks_file(self) -> str:
+        """Its file in a row's `tracks` folder."""
+        return f"{self.sequence}_{self.first:06d}-{self.last:06d}.txt"
+
+
+class ClipScore(BaseModel):
+    idf1: float
+    idsw: int
+    outcomes: list[Outcome]  # of the attack's pairs
+    take: str  # the stored observations, previews and attack log
+
+
+class Row(BaseModel):
+    """One tracker under one attack, over all clips. Ratios of the metrics are in percent."""
+
+    tracker: str
+    attack: str
+    defence: str = "none"
+    data: str
+    detector: str
+    embedder: str
+    eps: int
+    seed: int
+    is_paper_setting: bool
+    idf1: float
+    hota: float
+    deta: float
+    assa: float
+    mota: float
+    idsw: int
+    rho_det: float | None  # None without ground truth
+    rho_id: float | None
+    detections: int  # confident ones, in the attacked frames
+    frames_at_detection_limit: int
+    pairs: int
+    swapped: int
+    untracked: int
+    track_pairs: int  # pairs of tracks that the clean run carries across the window
+    clips_attacked: int
+    attack_seconds: float
+    tracks: str
+    frames: str | None
+    stand_ins: list[str]
+    clips: list[ClipScore]  # in the order of `Results.clips`
+
+
+class Verdict(BaseModel):
+    tracker: str
+    is_paper_setting: bool
+    status: Literal["vulnerable", "held", "inconclusive"]
+    worst_attack: str | None
+    loss: float | None  # IDF1 points
+    not_tried: list[str]
+    sentence: str
+
+
+class Results(BaseModel):
+    format: int = FORMAT
+    versions: dict[str, str]
+    sources: list[str]
+    settings: AuditSettings
+    device: str
+    detector: ModelRecord  # named "stored detections" if they came from files
+    embedder: ModelRecord
+    surrogates: list[ModelRecord]  # the embedders that attacks were made for, if not `embedder`
+    match_distance: float
+    reference: Literal["ground truth", "clean run"]
+    clips_cut: int
+    clips: list[ClipRecord]
+    left_out: list[ClipRecord]  # for missing frames
+    notes: list[str]
+    verdicts: list[Verdict]
+    rows: list[Row]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / RESULTS_FILE
+        try:
+            results = cls.model_validate_json(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"])) or "file"
+            raise InputError(f"{path} is damaged, or of a newer release ({place}: {fault['msg']})") from None
+        if results.format != FORMAT:
+            raise InputError(f"{path} has format {results.format}; this release reads format {FORMAT}")
+        return results
+
+    def write(self, folder: Path) -> None:
+        with replacing(folder / RESULTS_FILE) as draft:
+            draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    def clean_row(self, tracker: str) -> Row:
+        return next(row for row in self.rows if row.tracker == tracker and row.attack == CLEAN)
+
+    def loss(self, row: Row) -> float:
+        """The IDF1 points that the row's attack cost its tracker."""
+        return self.clean_row(row.tracker).idf1 - row.idf1

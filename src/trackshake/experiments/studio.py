@@ -1,0 +1,135 @@
+"""Where pixels are handled: each clip is perceived once, attacked once per attack, and stored."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+
+import numpy as np
+
+from trackshake.attacks.base import Scene
+from trackshake.attacks.log import AttackLog
+from trackshake.attacks.registry import ChosenAttack
+from trackshake.core.arrays import Floats, Image
+from trackshake.core.protocols import USUAL_MATCH_DISTANCE, CameraMethod
+from trackshake.experiments.footage import Clip
+from trackshake.experiments.optics import Optics
+from trackshake.experiments.settings import AuditSettings
+from trackshake.experiments.store import Arrays, Store, key_of
+from trackshake.experiments.takes import Take
+from trackshake.sources.writing import encode_preview
+from trackshake.tracking.camera import CameraMotion
+
+RELEASE = version("trackshake")
+
+
+@dataclass(frozen=True)
+class Studio:
+    """In every method, an attack of None is the clean run."""
+
+    store: Store
+    settings: AuditSettings
+    optics: Optics
+    attacker: Optics  # differs from `optics` in a test of transfer
+    match_distance: float = USUAL_MATCH_DISTANCE  # of the attacker's embedder
+
+    def as_attacker(self) -> "Studio":
+        return replace(self, optics=self.attacker)
+
+    def entry(self, clip: Clip, attack: ChosenAttack | None) -> str:
+        pixels = self._pixels_key(clip, attack)
+        return self.store.entry("observations", key_of(pixels, self.optics.key(clip), self.settings.window))
+
+    def take(self, clip: Clip, attack: ChosenAttack | None) -> Take:
+        def make() -> Arrays:
+            return (
+                self._clean_take(clip) if attack is None else self._attacked_take(clip, attack)
+            ).as_arrays()
+
+        return Take.from_arrays(self.store.fetch(self.entry(clip, attack), make))
+
+    def frames(
+        self, clip: Clip, attack: ChosenAttack | None, positions: range | None = None
+    ) -> Iterator[Image]:
+        """Stream the frames that were scored."""
+        positions = positions or range(len(clip.numbers))
+        changes = {} if attack is None else self._perturbation(clip, attack)
+        images = clip.recording.frames(clip.numbers[position] for position in positions)
+        for position, image in zip(positions, images, strict=True):
+            yield image + changes[str(position)] if str(position) in changes else image
+
+    def warps(self, clip: Clip, attack: ChosenAttack | None, method: CameraMethod) -> Floats:
+        """Each frame's camera motion. An attack can sway it too, in its window and the frame after."""
+
+        def make() -> Arrays:
+            camera = CameraMotion(method)
+            if attack is None:
+                return {"warps": np.array([camera.warp(image) for image in self.frames(clip, None)])}
+            swayed = range(self.settings.before, self.settings.attacked.stop + 1)
+            found = [camera.warp(image) for image in self.frames(clip, attack, swayed)]
+            warps = self.warps(clip, None, method)
+            warps[swayed[1:]] = found[1:]
+            return {"warps": warps}
+
+        entry = self.store.entry("warps", key_of(self._pixels_key(clip, attack), method))
+        return self.store.fetch(entry, make)["warps"]
+
+    def _pixels_key(self, clip: Clip, attack: ChosenAttack | None) -> str:
+        if attack is None:
+            return key_of(RELEASE, clip.fingerprint)
+        settings = self.settings.model_dump(include={"eps", "solver", "window", "seed"})
+        recipe = attack.name, attack.attack.model_dump(mode="json"), settings, self.match_distance
+        return key_of(RELEASE, self.attacker.key(clip), recipe)
+
+    def _clean_take(self, clip: Clip) -> Take:
+        perception, observations, previews = self.optics.perception(clip), [], {}
+        for position, image in enumerate(self.frames(clip, None)):
+            observations.append(perception.observe(image, clip.numbers[position]))
+            if (
+                self.settings.before <= position <= self.settings.attacked.stop
+                or position == self.settings.check
+            ):
+                previews[clip.numbers[position]] = encode_preview(image)
+        return Take(clip.numbers, clip.recording.size, observations, previews, AttackLog(), 0)
+
+    def _attacked_take(self, clip: Clip, attack: ChosenAttack) -> Take:
+        clean, perception, window = (
+            self.take(clip, None),
+            self.optics.perception(clip),
+            self.settings.attacked,
+        )
+        observations, previews = list(clean.observations), dict(clean.previews)
+        made = self._perturbation(clip, attack)
+        for position, image in zip(window, self.frames(clip, None, window), strict=True):
+            image += made[str(position)]
+            observations[position] = perception.observe(image, clip.numbers[position])
+            previews[clip.numbers[position]] = encode_preview(image)
+        log = AttackLog.model_validate_json(made["log"].tobytes())
+        return Take(clip.numbers, clean.size, observations, previews, log, float(made["seconds"]))
+
+    def _perturbation(self, clip: Clip, attack: ChosenAttack) -> Arrays:
+        """By position in the clip, the bytes to add to a clean frame, modulo 256."""
+        entry = self.store.entry("perturbations", self._pixels_key(clip, attack))
+        return self.store.fetch(entry, lambda: self._perturb(clip, attack))
+
+    def _perturb(self, clip: Clip, attack: ChosenAttack) -> Arrays:
+        settings = self.settings
+        scene = Scene(
+            clip.numbers,
+            settings.attacked,
+            list(self.frames(clip, None, settings.attacked)),
+            self.as_attacker().take(clip, None).observations,
+            self.attacker.perception(clip),
+            settings.eps,
+            settings.solver,
+            int(np.random.SeedSequence([settings.seed, clip.numbers.start]).generate_state(1)[0]),
+            self.match_distance,
+        )
+        log, start = AttackLog(), time.perf_counter()
+        images = list(attack.attack.perturb(scene, log))
+        made = {"seconds": np.array(time.perf_counter() - start)}
+        for position, clean, image in zip(scene.window, scene.images, images, strict=True):
+            if (np.maximum(image, clean) - np.minimum(image, clean)).max() > settings.eps:
+                raise RuntimeError(f"{attack.label} left its budget in frame {clip.numbers[position]}")
+            made[str(position)] = image - clean
+        return made | {"log": np.frombuffer(log.model_dump_json().encode(), np.uint8)}
