@@ -18,6 +18,7 @@ from trackshake.experiments.training.output import detector_choice, is_finished,
 from trackshake.experiments.training.precision import held_back, held_back_precision
 from trackshake.experiments.training.recipe import (
     NETWORKS,
+    USUAL_RATES,
     USUAL_SIZES,
     NetworkSettings,
     Recipe,
@@ -48,7 +49,7 @@ def train(
     out: str | PathLike[str],
     steps: int | None = None,
     batch_size: int = 4,
-    learning_rate: float = 1e-3,
+    learning_rate: float | None = None,
     seed: int = 0,
     device: str = "auto",
     models: str | PathLike[str] | None = None,
@@ -63,6 +64,8 @@ def train(
     look_up("trainable detector", choice.name, NETWORKS)
     name = choice.name.lower()
     settings = NetworkSettings.read(name, choice.settings)
+    if learning_rate is None:
+        learning_rate = USUAL_RATES[settings.backbone]
     schedule = Schedule.read(
         "train", {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate, "seed": seed}
     )

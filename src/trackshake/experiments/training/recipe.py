@@ -20,6 +20,7 @@ from trackshake.models.request import Size
 
 NETWORKS: dict[str, type[PyramidNetwork]] = {"faster-rcnn": FasterRCNN, "foveabox": FoveaBox}
 USUAL_SIZES = {"resnet18": (320, 576), "resnet50": (800, 1440)}
+USUAL_RATES = {"resnet18": 1e-3, "resnet50": 2.5e-4}  # the wide heads have no norms, and overshoot at 1e-3
 
 
 class NetworkSettings(Settings):
