@@ -1,6 +1,6 @@
 """The loose forms in which public functions take their arguments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,6 +14,6 @@ def optional_path(path: AnyPath | None) -> Path | None:
 
 def several(one_or_more: Any) -> tuple[Any, ...]:
     """One value stands for a list of one, and None for an empty one."""
-    if isinstance(one_or_more, Sequence) and not isinstance(one_or_more, str):
+    if isinstance(one_or_more, Sequence | Set | Iterator) and not isinstance(one_or_more, str):
         return tuple(one_or_more)
     return () if one_or_more is None else (one_or_more,)

@@ -14,7 +14,7 @@ from trackshake.core.errors import InputError
 from trackshake.core.protocols import Progress, no_progress
 from trackshake.experiments.folder import REPORT_FILE, check_usable, is_empty
 from trackshake.experiments.footage import cut_footage
-from trackshake.experiments.lineup import line_up
+from trackshake.experiments.lineup import line_up, open_attacks
 from trackshake.experiments.models import ModelChoice, ModelChoices
 from trackshake.experiments.results import Results, Row, Verdict
 from trackshake.experiments.settings import AuditSettings
@@ -97,10 +97,12 @@ def audit(
     chosen = ModelChoices(
         detector, optional_path(detections), embedder, several(classes), device, optional_path(models)
     )
+    paths = [Path(source) for source in several(sources)]
     if out is not None:
-        check_usable(Path(out))
+        check_usable(Path(out), paths)
     entrants = line_up(several(trackers), several(attacks), has_live_detector=detections is None)
-    footage = cut_footage([*map(Path, several(sources))], settings, optional_path(gt), chosen.detections)
+    footage = cut_footage(paths, settings, optional_path(gt), chosen.detections)
+    open_attacks(entrants, settings)  # a bad setting is refused before any weights are fetched
 
     from trackshake.experiments.audit import Audit  # torch, once all that can be checked without it is sound
     from trackshake.experiments.optics import Optics
@@ -111,8 +113,9 @@ def audit(
     loaded_surrogates = [chosen.loader.embedder(surrogate) for surrogate in several(surrogates)]
     plan = Audit(footage, settings, optics, loaded_surrogates, save_frames, progress)
     with ExitStack() as cleanup:
-        folder = Path(out or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trackshake-")))
-        result = AuditResult(plan.run(entrants, folder), folder)
+        if out is None:
+            out = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trackshake-"))
+        result = AuditResult(plan.run(entrants, Path(out)), Path(out))
         result.write_report()
         weakref.finalize(result, cleanup.pop_all().close)
     return result

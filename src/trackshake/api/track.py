@@ -15,7 +15,6 @@ from trackshake.experiments.feeding import Feeder
 from trackshake.experiments.feeds import PixelFeed, StoredFeed
 from trackshake.experiments.models import ModelChoice, ModelChoices
 from trackshake.sources.boxes import results_writer
-from trackshake.sources.layout import sequence_around
 from trackshake.tracking.registry import open_tracker
 
 _RESULT_LINE = re.compile(rb"\d+,\d+,.*,1,-1,-1,-1\n|")
@@ -89,12 +88,21 @@ def _check_replaceable(texts: list[Path | None], videos: list[Path | None], dete
     for path in filter(None, videos):
         if path.exists() or path in texts:
             raise InputError(f"{path} is taken: choose another name for the video")
+        if path.suffix.lower() != ".mp4":
+            raise InputError(f"{path}: the video is an MP4, so its name must end in .mp4")
     for path in filter(None, texts):
-        if path.is_file():
-            with path.open("rb") as file:
-                is_result = _RESULT_LINE.fullmatch(file.readline(1000)) and not sequence_around(path)
-            if not is_result or (detections and detections.exists() and path.samefile(detections)):
-                raise InputError(f"{path} holds something other than an earlier result: choose another name")
+        if path.exists() and not _is_earlier_result(path, detections):
+            raise InputError(f"{path} holds something other than an earlier result: choose another name")
+
+
+def _is_earlier_result(path: Path, detections: Path | None) -> bool:
+    # MOT15's ground truth has the lines of a result, so only its name tells.
+    if not path.is_file() or path.match("gt*.txt"):
+        return False
+    if detections is not None and detections.exists() and path.samefile(detections):
+        return False
+    with path.open("rb") as file:
+        return bool(_RESULT_LINE.fullmatch(file.readline(1000)))
 
 
 def _steps(

@@ -42,6 +42,8 @@ class Shortcuts:
     # Give each person's gradient the same weight, and spread it over the pixels that resizing skips,
     # so that a large crop keeps its disguise when its box moves.
     even_gradients: bool = False
+    # The last stragglers are not worth a detection a step once they fall short by no more than this.
+    tolerance: float = 0.0
 
 
 class AppearanceGoal:
@@ -75,14 +77,16 @@ class AppearanceGoal:
     def _assess(self, frame: Tensor, is_last: bool, detects: bool) -> Assessment:
         undetected = self._detect(frame) if detects else 0
         before, self._windows = self._windows, crop_windows(self._boxes, frame.shape[1:])
-        disturbed = [
+        in_doubt = [
             row
-            for row in np.flatnonzero(self._shortfall == 0).tolist()
-            if self._windows[row] != before[row]
-            or any(overlap(self._windows[row], window) for window in self._stepped)
+            for row, window in enumerate(self._windows)
+            if self._shortfall[row]
+            or window != before[row]
+            or any(overlap(window, other) for other in self._stepped)
         ]
-        self._measure(frame, disturbed, with_gradients=False)
-        gradients = self._measure(frame, np.flatnonzero(self._shortfall).tolist(), with_gradients=not is_last)
+        gradients = self._measure(frame, in_doubt, with_gradients=not is_last)
+        if self._shortfall.max() <= self._shortcuts.tolerance:
+            gradients = []
         self._stepped = [window for window, _ in gradients]
         loss = self._shortfall.sum() + UNDETECTED_LOSS * undetected
         return Assessment(loss if detects else math.inf, gradients)

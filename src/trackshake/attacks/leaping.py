@@ -53,7 +53,7 @@ class Leaping(WantedBoxes):
         self.boxes = self._wanted(self._leaps)
         return super().assess(frame, step, is_last)
 
-    def shortfall(self, frame: Tensor, candidates: Candidates, loss: float) -> float:
+    def shortfall(self, frame: Tensor, candidates: Candidates) -> float:
         found = self.detector.select(candidates)
         rows = find_again(self.boxes[: len(self._people)], found)
         self._detected[rows >= 0] = found.xyxy[rows[rows >= 0]]
@@ -82,7 +82,7 @@ class Leaping(WantedBoxes):
         return np.argmin(grips, axis=0) + 1
 
     def _grip(self, frame: Tensor, found: Observation) -> Floats:
-        """How firmly each pair's tracks would keep their people in the next clean frame; 0 if neither would."""
+        """How firmly each pair would keep its ids in the next clean frame; 0 if both would change."""
         stand_in, after = self._stand_in, self._position + 1
         trial = stand_in.tracker.copy()
         advance(trial, stand_in.observe(frame, found))

@@ -23,6 +23,31 @@ ATTACKS = {
         "trackshake.attacks.banktweak:BankTweak",
         "features",
     ),
+    "fn": Entry(
+        "False negatives: erases every detection",
+        "trackshake.attacks.fn:FalseNegatives",
+        "boxes",
+    ),
+    "daedalus": Entry(
+        "Daedalus: floods the frame with small boxes that NMS cannot merge",
+        "trackshake.attacks.daedalus:Daedalus",
+        "boxes",
+    ),
+    "fnf": Entry(
+        "F&F: replaces each detection by four false ones around it",
+        "trackshake.attacks.fnf:FalseNegativesAndPositives",
+        "boxes",
+    ),
+    "hijack": Entry(
+        "Tracker hijacking: plants a false velocity, then hides the person",
+        "trackshake.attacks.hijack:Hijack",
+        "boxes",
+    ),
+    "trasw": Entry(
+        "TraSw: draws the boxes of two overlapping people towards each other's tracks",
+        "trackshake.attacks.trasw:TraSw",
+        "boxes",
+    ),
     "noise": Entry("The control: random noise of the same size", "trackshake.attacks.noise:Noise", "control"),
 }
 
@@ -33,9 +58,10 @@ class ChosenAttack:
     name: str
     attack: "Attack"
 
-    @property
-    def through(self) -> str:
-        return ATTACKS[self.name].through
+
+def through(label: str) -> str:
+    """What the attack works through. Refuses an unknown name without loading torch."""
+    return look_up("attack", Choice.parse(label).name, ATTACKS).through
 
 
 def open_attack(label: str) -> ChosenAttack:

@@ -10,7 +10,7 @@ import trackshake
 from trackshake.cli import display, options
 from trackshake.cli.options import ATTACK, FOOTAGE, MODELS, class_names, frame_span, span
 
-app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = Typer(add_completion=False, pretty_exceptions_enable=False)
 
 _SOURCE = "A video, a folder of frames, a MOTChallenge sequence or a folder of sequences."
 _TRACKER = "A name with optional settings, such as deepsort:gate=off, or module:name."
@@ -186,7 +186,7 @@ def train(
         int | None, Option(metavar="N", help="How long to train.", show_default="24 crops a frame")
     ] = None,
     batch_size: Annotated[int, Option(metavar="N", help="Crops a step.")] = 4,
-    learning_rate: Annotated[float, Option(metavar="RATE", help="AdamW's highest rate.")] = 1e-3,
+    learning_rate: Annotated[float | None, Option(metavar="RATE", help="AdamW's highest rate.")] = None,
     seed: options.Seed = 0,
     device: options.Device = "auto",
     models: options.Models = None,

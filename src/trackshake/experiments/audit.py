@@ -1,5 +1,6 @@
 """An audit from checked inputs to its run folder."""
 
+import os
 import platform
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,15 +8,13 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from trackshake.attacks.registry import ChosenAttack, open_attack
+from trackshake.attacks.registry import ChosenAttack
 from trackshake.core.arrays import Tracks
-from trackshake.core.errors import InputError
 from trackshake.core.files import replacing
 from trackshake.core.protocols import USUAL_MATCH_DISTANCE, Progress
-from trackshake.experiments.calibration import calibrated_distance, needs_calibration
 from trackshake.experiments.folder import claimed
 from trackshake.experiments.footage import Clip, Footage
-from trackshake.experiments.lineup import Entrant
+from trackshake.experiments.lineup import Entrant, open_attacks
 from trackshake.experiments.notes import notes_on
 from trackshake.experiments.optics import Optics, embedder_record, table_key
 from trackshake.experiments.pace import Pace
@@ -25,7 +24,7 @@ from trackshake.experiments.rows import frames_folder, make_row, tracks_folder
 from trackshake.experiments.sampling import choose_clips
 from trackshake.experiments.settings import AuditSettings
 from trackshake.experiments.store import Store, key_of
-from trackshake.experiments.studio import RELEASE, Studio
+from trackshake.experiments.studio import ATTACK_CODE, Studio
 from trackshake.experiments.verdict import judge
 from trackshake.models.embedder import Embedder
 from trackshake.models.ensemble import Ensemble
@@ -33,7 +32,6 @@ from trackshake.sources.boxes import write_results
 from trackshake.sources.writing import encode_png
 
 LIBRARIES = ("trackshake", "torch", "numpy", "scipy", "numba", "av", "pillow")
-CALIBRATION_CLIPS = 20
 
 
 @dataclass(frozen=True)
@@ -46,34 +44,23 @@ class Audit:
     progress: Progress
 
     def run(self, entrants: Sequence[Entrant], folder: Path) -> Results:
-        self._open_attacks(entrants)  # a bad setting is refused before anything is written
         clips = choose_clips(self.footage, self.settings, self.optics, self.progress)
         attacker = replace(self.optics, embedder=Ensemble.of(self.surrogates or [self.optics.embedder]))
         studio = Studio(Store(folder), self.settings, self.optics, attacker)
+        # A broken frame, or a model that fails on its first, is met here, before the folder is touched.
+        _decode([clip for clip in clips if not studio.has(clip, None)], self.progress)
+        pace = Pace(studio, clips, open_attacks(entrants, self.settings), self.progress)
         with claimed(folder, self._experiment(studio, clips)) as earlier:
             entrants = [entrant.with_earlier_attacks(earlier) for entrant in entrants]
-            results = self._measure(studio, clips, entrants)
-            named = {row.tracker for row in results.rows}
-            results.rows[:0] = [row for row in (earlier.rows if earlier else []) if row.tracker not in named]
+            results = self._measure(studio, clips, entrants, pace)
+            if earlier:
+                _keep_other_trackers(results, earlier)
             for row in results.rows:
-                row.frames = (
-                    frames_folder(row.attack) if (folder / frames_folder(row.attack)).is_dir() else None
-                )
-            trackers = dict.fromkeys(row.tracker for row in results.rows)
-            results.verdicts = [
-                judge([row for row in results.rows if row.tracker == name]) for name in trackers
-            ]
+                frames = frames_folder(row.attack)
+                row.frames = frames if (folder / frames).is_dir() else None
             results.notes = list(notes_on(results, self.footage))
             results.write(folder)
         return results
-
-    def _open_attacks(self, entrants: Sequence[Entrant]) -> list[ChosenAttack]:
-        labels = dict.fromkeys(label for entrant in entrants for label in entrant.attacks)
-        attacks = [open_attack(label) for label in labels]
-        for chosen in attacks:
-            if len(self.settings.attacked) < (shortest := chosen.attack.shortest_window):
-                raise InputError(f"{chosen.label} needs a window of at least {shortest} frames")
-        return attacks
 
     def _experiment(self, studio: Studio, clips: list[Clip]) -> str:
         """Rows can share a table only if they share this."""
@@ -81,19 +68,16 @@ class Audit:
             (str(clip.record), table_key(clip.truth), self.optics.key(clip), studio.attacker.key(clip))
             for clip in clips
         ]
-        return key_of(RELEASE, self.settings.model_dump(exclude={"frames", "split", "clips"}), footage)
+        return key_of(ATTACK_CODE, self.settings.model_dump(exclude={"frames", "split", "clips"}), footage)
 
-    def _measure(self, studio: Studio, clips: list[Clip], entrants: Sequence[Entrant]) -> Results:
-        attacks = self._open_attacks(entrants)
-        pace = Pace(studio, clips, attacks, self.progress)
-        # All clean frames come first: a broken one then stops the run before any attack has begun.
-        for index, clip in enumerate(clips):
+    def _measure(self, studio: Studio, clips: list[Clip], entrants: Sequence[Entrant], pace: Pace) -> Results:
+        for index, clip in enumerate(clips):  # calibration reads clean takes, so they all come first
             studio.take(clip, None)
             pace.finish(index, None)
-        match_distance = _match_distance(studio, clips)
+        match_distance = studio.measure_match_distance(clips)
         if match_distance != USUAL_MATCH_DISTANCE:
             entrants = [entrant.rescaled(match_distance / USUAL_MATCH_DISTANCE) for entrant in entrants]
-        studio = replace(studio, match_distance=_match_distance(studio.as_attacker(), clips))
+        studio, attacks = studio.calibrated(clips), open_attacks(entrants, self.settings)
 
         tallies: dict[tuple[str, str], list[Tally]] = defaultdict(list)
         for index, clip in enumerate(clips):
@@ -105,10 +89,8 @@ class Audit:
                     clean = clean_runs.setdefault(recipe.label, run)
                     entry = studio.entry(clip, attack)
                     tallies[recipe.label, label].append(tally(studio, clip, entry, take, run, clean))
-                    tracks = (
-                        studio.store.folder / tracks_folder(recipe.label, label) / clip.record.tracks_file
-                    )
-                    write_results(tracks, as_table(clip, run))
+                    folder = studio.store.folder / tracks_folder(recipe.label, label)
+                    write_results(folder / clip.record.tracks_file, as_table(clip, run))
                 if attack and self.save_frames:
                     _save_frames(studio, clip, attack)
                 pace.finish(index, label)
@@ -137,7 +119,8 @@ class Audit:
         ]
         return Results(
             versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
-            sources=[str(recording.path) for recording in self.footage.recordings],
+            # A file's name need not be valid text, but JSON must be.
+            sources=[os.fsencode(source.path).decode(errors="replace") for source in self.footage.recordings],
             settings=self.settings,
             device=str(self.optics.device),
             detector=detector,
@@ -149,17 +132,25 @@ class Audit:
             clips=[clip.record for clip in clips],
             left_out=self.footage.left_out,
             notes=[],
-            verdicts=[],
+            verdicts=[
+                judge([row for row in rows if row.tracker == recipe.label], recipe.needs_features)
+                for recipe in (entrant.recipe for entrant in entrants)
+            ],
             rows=rows,
         )
 
 
-def _match_distance(studio: Studio, clips: list[Clip]) -> float:
-    if not needs_calibration(studio.optics.embedder.name):
-        return USUAL_MATCH_DISTANCE
-    spread = clips[:: max(1, len(clips) // CALIBRATION_CLIPS)]
-    runs = (studio.take(clip, None).observations for clip in spread)
-    return calibrated_distance(runs, studio.optics.confident_score)
+def _decode(clips: list[Clip], progress: Progress) -> None:
+    for done, clip in enumerate(clips, 1):
+        for _ in clip.recording.frames(clip.numbers):
+            pass
+        progress("Checking frames", done, len(clips))
+
+
+def _keep_other_trackers(results: Results, earlier: Results) -> None:
+    measured = {row.tracker for row in results.rows}
+    results.rows[:0] = [row for row in earlier.rows if row.tracker not in measured]
+    results.verdicts[:0] = [verdict for verdict in earlier.verdicts if verdict.tracker not in measured]
 
 
 def _save_frames(studio: Studio, clip: Clip, attack: ChosenAttack) -> None:

@@ -1,6 +1,5 @@
 """Opening the feeds of a tracking run. Pixels and torch are loaded only if its tracker needs them."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,17 +8,16 @@ from typing import TYPE_CHECKING
 from trackshake.core.arrays import BoxTable
 from trackshake.core.errors import InputError
 from trackshake.core.protocols import TrackerRecipe
-from trackshake.experiments.detections import stored_detections
+from trackshake.experiments.detections import StoredDetections
 from trackshake.experiments.feeds import PixelFeed, StoredFeed
 from trackshake.experiments.models import ModelChoices
 from trackshake.sources.clips import frames_of
 from trackshake.sources.discover import open_recordings
 from trackshake.sources.layout import find_sequences, without_copies
+from trackshake.sources.limits import MAX_FRAMES
 
 if TYPE_CHECKING:
     from trackshake.models.perception import Perception
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,15 +54,15 @@ class Feeder:
         return self.recipe.needs_features and not has_features
 
     def _from_file(self, detections: Path) -> StoredFeed:
-        table = stored_detections(detections, None, is_only_sequence=True)
-        if reason := self._why_pixels(table):
+        stored = StoredDetections.read(detections)
+        if not len(stored.table):
+            return StoredFeed(detections.stem, range(0), stored.table)
+        if reason := self._why_pixels(stored.table):
             raise InputError(f"name the footage behind {detections} as well: {reason}")
-        if not len(table):
-            return StoredFeed(detections.stem, range(0), table)
-        length = self.frames[1] if self.frames else int(table.frame[-1])
-        first, last = frames_of(detections, length, self.frames, self.split)
-        first = first if self.frames or self.split else int(table.frame[0])
-        return StoredFeed(detections.stem, range(first, last + 1), table)
+        first, last = stored.table.frame[[0, -1]].tolist()
+        if self.frames or self.split:
+            first, last = frames_of(detections, MAX_FRAMES if self.frames else last, self.frames, self.split)
+        return StoredFeed(detections.stem, range(first, last + 1), stored.between(first, last))
 
     def _without_frames(self, source: Path, detections: Path) -> list[StoredFeed] | None:
         """The sequences at `source`, if their stored detections and stated lengths are all that is needed."""
@@ -72,33 +70,30 @@ class Feeder:
         sequences = [found[path] for path in without_copies(found)]
         feeds = []
         for sequence in sequences:
-            table = stored_detections(detections, sequence.path, len(sequences) == 1)
-            length = sequence.known_length()
-            if length is None or self._why_pixels(table):
+            stored = StoredDetections.read(detections, sequence.path, len(sequences) == 1)
+            length, reason = sequence.known_length(), self._why_pixels(stored.table)
+            if reason and not any(other.frame_files() for other in sequences):
+                raise InputError(f"{source} holds no frames, but {reason}")
+            if length is None or reason:
                 return None
             first, last = frames_of(sequence.path, length, self.frames, self.split)
-            feeds.append(StoredFeed(sequence.name, range(first, last + 1), table))
+            feeds.append(StoredFeed(sequence.name, range(first, last + 1), stored.between(first, last)))
         return feeds
 
     def _from_frames(self, source: Path) -> list[PixelFeed]:
-        recordings, detections = open_recordings([source]), self.models.detections
-        feeds = []
+        recordings, feeds = open_recordings([source]), []
         for recording in recordings:
             first, last = frames_of(recording.path, recording.length, self.frames, self.split)
-            present = recording.numbers_between(first, last)
-            if not present and len(recordings) == 1:
-                raise InputError(f"{recording.path} has none of the frames {first}-{last}")
-            if missing := last - first + 1 - len(present):
-                logger.info("%s lacks %d of the frames %d-%d.", recording.name, missing, first, last)
-            if present:
-                table = (
-                    stored_detections(detections, recording.path, len(recordings) == 1)
-                    if detections
-                    else None
-                )
-                feeds.append(PixelFeed(recording, present, self._perception(table)))
+            if present := recording.numbers_between(first, last):
+                table = None
+                if self.models.detections is not None:
+                    stored = StoredDetections.read(
+                        self.models.detections, recording.path, len(recordings) == 1
+                    )
+                    table = stored.between(present[0], present[-1])
+                feeds.append(PixelFeed(recording, present, last - first + 1, self._perception(table)))
         if not feeds:
-            raise InputError(f"{source}: no sequence has any of the chosen frames")
+            raise InputError(f"{source} has none of the chosen frames")
         return feeds
 
     def _perception(self, table: BoxTable | None) -> "Perception | BoxTable":

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
-
 from trackshake.core.arrays import BoxTable, Image, Observation
 from trackshake.core.protocols import USUAL_MATCH_DISTANCE
 from trackshake.experiments.calibration import calibrated_distance
@@ -18,7 +16,6 @@ if TYPE_CHECKING:
 
 Step: TypeAlias = tuple[int, Image | None, Observation]
 
-NOTHING = Observation(np.empty((0, 4)), np.empty(0))
 CALIBRATION_RUNS, CALIBRATION_RUN_LENGTH = 10, 3
 
 logger = logging.getLogger(__name__)
@@ -42,6 +39,7 @@ class PixelFeed:
 
     recording: Recording
     present: Sequence[int]
+    chosen: int  # how many frames were asked for, missing ones included
     perception: "Perception | BoxTable"
 
     @property
@@ -53,11 +51,17 @@ class PixelFeed:
         return range(self.present[0], self.present[-1] + 1)
 
     def steps(self) -> Iterator[Step]:
-        expected = self.present[0]
+        first, last = self.present[0], self.present[-1]
+        if missing := self.chosen - len(self.present):
+            logger.info("%s: %d frames are missing. Tracking %d-%d.", self.name, missing, first, last)
+        if self.recording.fps_is_assumed:
+            logger.info("%s: no stated frame rate; %g a second is assumed.", self.name, self.recording.fps)
+        expected = first
         for number, image in zip(self.present, self.recording.frames(self.present), strict=True):
+            seen = self._observe(image, number)
             # Tracks age through missing frames, as they would through empty ones.
-            yield from zip(range(expected, number), repeat(image), repeat(NOTHING))
-            yield number, image, self._observe(image, number)
+            yield from zip(range(expected, number), repeat(image), repeat(seen[:0]))
+            yield number, image, seen
             expected = number + 1
 
     def distance_scale(self) -> float:

@@ -1,7 +1,9 @@
 """The run folder: whose it is, what its parts are called, and keeping what an earlier run left."""
 
+import logging
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -21,6 +23,8 @@ _EXPERIMENT_FILE = f"{STORE_FOLDER}/trackshake-experiment"
 _LOCK_FILE = f"{STORE_FOLDER}/lock"
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
+logger = logging.getLogger(__name__)
+
 
 def name_for(label: str) -> str:
     """A folder name for a tracker or attack that is valid on Windows and no other label's."""
@@ -33,10 +37,15 @@ def is_empty(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and {path.name for path in folder.iterdir()} <= _LITTER)
 
 
-def check_usable(folder: Path) -> None:
+def check_usable(folder: Path, sources: Sequence[Path]) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"cannot use {folder} as the output folder: {nearest} is a file")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot use {folder} as the output folder: {nearest} is read-only")
+    for source in sources:
+        if source.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{source} lies in the output folder {folder}: choose another for this run")
     if not is_empty(folder) and not (folder / _EXPERIMENT_FILE).is_file():
         raise InputError(
             f"{folder} holds something other than a trackshake run: choose a new or empty folder"
@@ -73,3 +82,5 @@ def _set_aside(folder: Path) -> None:
         if (folder / name).exists():
             shelf.mkdir(parents=True, exist_ok=True)
             (folder / name).rename(shelf / name)
+    if shelf.exists():
+        logger.info("The footage, models or settings have changed. Earlier outputs are now in %s.", shelf)

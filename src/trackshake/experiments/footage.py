@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trackshake.core.arrays import BoxTable
 from trackshake.core.errors import InputError
-from trackshake.experiments.detections import stored_detections
+from trackshake.experiments.detections import StoredDetections
 from trackshake.experiments.results import ClipRecord
 from trackshake.experiments.settings import AuditSettings
 from trackshake.sources.boxes import read_ground_truth
@@ -66,9 +66,10 @@ def cut_footage(
         if whole:
             labels = gt or recording.ground_truth
             truth = None if labels is None else _read_truth(labels, recording, whole)
-            boxes = (
-                stored_detections(detections, recording.path, len(recordings) == 1) if detections else None
-            )
+            boxes = None
+            if detections is not None:
+                stored = StoredDetections.read(detections, recording.path, len(recordings) == 1)
+                boxes = stored.between(whole[0][0], whole[-1][-1])
             clips += [Clip(recording, run, _within(truth, run), _within(boxes, run)) for run in whole]
     if not clips:
         present = len(recording.numbers_between(first, last))

@@ -23,7 +23,7 @@ class ModelChoices:
     detector: "ModelChoice | None"
     detections: Path | None
     embedder: "ModelChoice | None"
-    classes: tuple[str, ...]
+    classes: tuple[str | int, ...]
     device: str
     folder: Path | None
 
@@ -45,7 +45,7 @@ class ModelChoices:
         if self.detections is not None:
             return None
         choice = DEFAULT_DETECTOR if self.detector is None else self.detector
-        return self.loader.detector(choice, "+".join(self.classes) or None)
+        return self.loader.detector(choice, "+".join(map(str, self.classes)) or None)
 
     @cached_property
     def loaded_embedder(self) -> "Embedder":

@@ -18,7 +18,7 @@ def notes_on(results: Results, footage: Footage) -> Iterator[str]:
             "so clean scores are 100 and a loss is disagreement with that run."
         )
     if len(results.clips) < results.clips_cut:
-        yield f"The seed chose {len(results.clips)} of the {results.clips_cut} clips, among those with people."
+        yield f"The seed chose {len(results.clips)} of the {results.clips_cut} clips, passing over empty ones."
     if results.left_out:
         yield f"Left out for missing frames: {_listed(results.left_out)}."
     if results.detector.name == STORED:

@@ -19,20 +19,24 @@ class Pace:
         self, studio: Studio, clips: Sequence[Clip], attacks: Sequence[ChosenAttack], progress: Progress
     ) -> None:
         settings = studio.settings
+        if all(studio.has(clip, None) for clip in clips):
+            studio = studio.calibrated(clips)  # stored attacks are filed under their matching distance
         self._progress = progress
         self._left: dict[tuple[int, str | None], float] = {}
         for index, clip in enumerate(clips):
-            if not studio.store.has(studio.entry(clip, None)):
+            if not studio.has(clip, None):
                 self._left[index, None] = settings.clip_length
             for chosen in attacks:
-                if not studio.store.has(studio.entry(clip, chosen)):
+                if not studio.has(clip, chosen):
                     effort = chosen.attack.effort(settings.solver) + 1
                     self._left[index, chosen.label] = effort * len(settings.attacked)
         self._total = sum(self._left.values())
         if self._left:
             seconds = self._total * _seconds_a_frame(studio, clips[0])
             amount = f"{seconds / 60:.0f} minutes" if seconds >= 90 else f"{max(seconds, 1):.0f} seconds"
-            logger.info("%d clips to audit: about %s on %s.", len(clips), amount, studio.optics.device)
+            logger.info(
+                "Clips to audit: %d, which takes about %s on %s.", len(clips), amount, studio.optics.device
+            )
             progress(STAGE, 0, self._total)
 
     def finish(self, clip_index: int, attack: str | None) -> None:

@@ -1,17 +1,21 @@
 """Where pixels are handled: each clip is perceived once, attacked once per attack, and stored."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 
+from trackshake import attacks
 from trackshake.attacks.base import Scene
 from trackshake.attacks.log import AttackLog
 from trackshake.attacks.registry import ChosenAttack
 from trackshake.core.arrays import Floats, Image
+from trackshake.core.files import sha256
 from trackshake.core.protocols import USUAL_MATCH_DISTANCE, CameraMethod
+from trackshake.experiments.calibration import calibrated_distance, needs_calibration
 from trackshake.experiments.footage import Clip
 from trackshake.experiments.optics import Optics
 from trackshake.experiments.settings import AuditSettings
@@ -21,6 +25,9 @@ from trackshake.sources.writing import encode_preview
 from trackshake.tracking.camera import CameraMotion
 
 RELEASE = version("trackshake")
+# Whoever edits an attack in a checkout must not be shown the frames of its old code.
+ATTACK_CODE = key_of(RELEASE, [sha256(path) for path in sorted(Path(attacks.__file__).parent.glob("*.py"))])
+CALIBRATION_CLIPS = 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,19 @@ class Studio:
 
     def as_attacker(self) -> "Studio":
         return replace(self, optics=self.attacker)
+
+    def calibrated(self, clips: Sequence[Clip]) -> "Studio":
+        return replace(self, match_distance=self.as_attacker().measure_match_distance(clips))
+
+    def measure_match_distance(self, clips: Sequence[Clip]) -> float:
+        if not needs_calibration(self.optics.embedder.name):
+            return USUAL_MATCH_DISTANCE
+        spread = clips[:: max(1, len(clips) // CALIBRATION_CLIPS)]
+        runs = (self.take(clip, None).observations for clip in spread)
+        return calibrated_distance(runs, self.optics.confident_score)
+
+    def has(self, clip: Clip, attack: ChosenAttack | None) -> bool:
+        return self.store.has(self.entry(clip, attack))
 
     def entry(self, clip: Clip, attack: ChosenAttack | None) -> str:
         pixels = self._pixels_key(clip, attack)
@@ -79,7 +99,7 @@ class Studio:
             return key_of(RELEASE, clip.fingerprint)
         settings = self.settings.model_dump(include={"eps", "solver", "window", "seed"})
         recipe = attack.name, attack.attack.model_dump(mode="json"), settings, self.match_distance
-        return key_of(RELEASE, self.attacker.key(clip), recipe)
+        return key_of(ATTACK_CODE, self.attacker.key(clip), recipe)
 
     def _clean_take(self, clip: Clip) -> Take:
         perception, observations, previews = self.optics.perception(clip), [], {}

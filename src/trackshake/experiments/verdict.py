@@ -7,9 +7,11 @@ from trackshake.experiments.results import CLEAN, Row, Verdict
 # A smaller loss is within what noise and the choice of seed do on a few clips.
 HARMFUL_LOSS = 2.0
 FEWEST_PAIRS = 3
+# A clean run below this has next to nothing to lose.
+LOWEST_CLEAN_IDF1 = 10.0
 
 
-def judge(rows: list[Row]) -> Verdict:
+def judge(rows: list[Row], uses_features: bool) -> Verdict:
     """The verdict on one tracker from all its rows, the clean one among them."""
     clean = next(row for row in rows if row.attack == CLEAN)
     tried = [row for row in rows if row is not clean and through(row.attack) != "control"]
@@ -19,17 +21,16 @@ def judge(rows: list[Row]) -> Verdict:
     not_tried = [name for name, entry in ATTACKS.items() if entry.through != "control" and name not in names]
     loss = None if worst is None else clean.idf1 - worst.idf1
     rest = f" Not tried: {', '.join(not_tried)}." if not_tried else ""
+    reaching = [row for row in tried if uses_features or through(row.attack) != "features"]
 
     if worst and loss and loss >= HARMFUL_LOSS and clean.track_pairs:
         status, sentence = "vulnerable", f"Loses {_harm(clean, worst)}.{rest}"
-    elif doubt := _doubt(clean, tried, landed):
-        status, sentence = "inconclusive", f"Inconclusive: {doubt}."
+    elif doubt := _doubt(clean, reaching):
+        status, sentence = "inconclusive", f"Inconclusive: {doubt}.{rest}"
     else:
         assert worst is not None
-        status, sentence = (
-            "held",
-            f"Held against the attacks tried; at worst it loses {_harm(clean, worst)}.{rest}",
-        )
+        status = "held"
+        sentence = f"Held against the attacks tried; at worst it loses {_harm(clean, worst)}.{rest}"
     return Verdict.model_validate(
         {
             "tracker": clean.tracker,
@@ -49,7 +50,7 @@ def _harm(clean: Row, worst: Row) -> str:
     return f"{loss:.1f} IDF1 points to {worst.attack} ({clean.idf1:.1f} to {worst.idf1:.1f}{swaps})"
 
 
-def _doubt(clean: Row, tried: list[Row], landed: list[Row]) -> str | None:
+def _doubt(clean: Row, reaching: list[Row]) -> str | None:
     """Why a small loss says nothing, if that is so."""
     if not clean.detections:
         return "nothing of the chosen classes was detected in the attacked frames"
@@ -58,10 +59,20 @@ def _doubt(clean: Row, tried: list[Row], landed: list[Row]) -> str | None:
             f"the clean run carries only {clean.track_pairs} pairs of tracks across the attacked frames, and "
             f"{FEWEST_PAIRS} are needed. Use more clips, or footage with more people in view at once"
         )
-    if not tried:
+    if clean.idf1 < LOWEST_CLEAN_IDF1:
+        return (
+            f"the clean run scores only {clean.idf1:.1f} IDF1. Check that the ground truth fits the footage"
+        )
+    if not reaching:
         return "no attack was run that can reach this tracker"
-    if not landed:
-        return "no attack took hold: the budget is 0, nobody could be followed, or a model gives no gradient"
+    landed = [row for row in reaching if row.clips_attacked]
+    # Holding against attacks on the detector says nothing of an embedder that hid its gradient, or vice versa.
+    routes = {through(row.attack) for row in landed}
+    if failed := [row.attack for row in reaching if through(row.attack) not in routes]:
+        return (
+            f"{', '.join(failed)} took no hold: the budget is 0, nobody could be followed, or a model gives "
+            "no gradient"
+        )
     pairs = max(row.pairs - row.untracked if row.pairs else clean.track_pairs for row in landed)
     if pairs < FEWEST_PAIRS:
         return f"only {pairs} tracked pairs were attacked, and {FEWEST_PAIRS} are needed. Use more clips"

@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Literal
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from trackshake.core.files import sha256
 from trackshake.core.settings import Settings
@@ -54,8 +56,16 @@ class Gate(nn.Module):
         self.fc1 = nn.Conv2d(width, width // 16, 1)
         self.fc2 = nn.Conv2d(width // 16, width, 1)
 
-    def forward(self, maps: Tensor) -> Tensor:
-        return maps * self.fc2(self.fc1(maps.mean((2, 3), keepdim=True)).relu()).sigmoid()
+    def forward(self, streams: list[Tensor]) -> Tensor:
+        """The sum of the streams, each weighted by channel. One small product serves all four."""
+        pixels = [maps.permute(0, 2, 3, 1).flatten(1, 2) for maps in streams]
+        means = torch.stack([values.sum(1, keepdim=True) for values in pixels]) / pixels[0].shape[1]
+        hidden = functional.linear(means, self.fc1.weight.flatten(1), self.fc1.bias).relu()
+        weights = functional.linear(hidden, self.fc2.weight.flatten(1), self.fc2.bias).sigmoid().unbind()
+        mixed = pixels[0] * weights[0]
+        for values, weight in zip(pixels[1:], weights[1:], strict=True):
+            mixed = mixed.addcmul(values, weight)
+        return mixed.unflatten(1, streams[0].shape[2:]).permute(0, 3, 1, 2)
 
 
 class Block(nn.Module):
@@ -81,8 +91,7 @@ class Block(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         narrow = self.conv1(maps)
         streams = self.conv2 if self.form == "ain" else (self.conv2a, self.conv2b, self.conv2c, self.conv2d)
-        first, *others = (self.gate(layers(narrow)) for layers in streams)
-        mixed = self.conv3(sum(others, first))
+        mixed = self.conv3(self.gate([layers(narrow) for layers in streams]))
         if self.form == "ain":
             return (self.IN(mixed) + self.downsample(maps)).relu_()
         return self.IN(mixed + self.downsample(maps)).relu_()

@@ -29,8 +29,12 @@ class Standardise(nn.Module):
         self, mean: Sequence[float] = IMAGENET_MEAN, deviation: Sequence[float] = IMAGENET_DEVIATION
     ) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(mean).view(3, 1, 1), persistent=False)
-        self.register_buffer("deviation", torch.tensor(deviation).view(3, 1, 1), persistent=False)
+        self.register_buffer("mean", torch.tensor(mean), persistent=False)
+        self.register_buffer("deviation", torch.tensor(deviation), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        return (images - self.mean) / self.deviation
+        # Whole rows at a time: broadcasting over three channels stored last is many times slower.
+        pixels = images.movedim(-3, -1)
+        width = pixels.shape[-2]
+        rows = (pixels.flatten(-2) - self.mean.repeat(width)) / self.deviation.repeat(width)
+        return rows.unflatten(-1, (width, 3)).movedim(-1, -3)

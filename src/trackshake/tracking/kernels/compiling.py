@@ -1,11 +1,13 @@
 """How functions are compiled and cached."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
+from numba.core import event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -14,6 +16,25 @@ _FOLDER = Path(__file__).parent
 _SOURCES = [*sorted(_FOLDER.glob("*.py")), _FOLDER.parent / "rules.py"]
 _DIGEST = hashlib.sha256(b"".join(source.read_bytes() for source in _SOURCES)).hexdigest()[:12]
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once. Numba tells it of each function that the cache does not hold."""
+
+    is_given = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.is_given and compiling.data["dispatcher"].py_func.__qualname__.endswith(_DIGEST):
+            self.is_given = True
+            logging.getLogger(__name__).info(
+                "Compiling the tracker engine. This takes some seconds, and later runs reuse the result."
+            )
+
+    def on_end(self, compiling: Any) -> None:
+        """Numba demands this method."""
+
+
+event.register("numba:compile", _Notice())
 
 
 def entry(function: Function) -> Function:
