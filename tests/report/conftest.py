@@ -58,7 +58,14 @@ class RunMaker:
             self.folder / tracks_folder(tracker, attack) / clip.tracks_file, BoxTable.from_tracks(steps)
         )
         outcomes = ["swapped" if loss else "kept"] if self.is_paired(attack) else []
-        return ClipScore(idf1=CLEAN_IDF1 - loss, idsw=0, outcomes=outcomes, take=self.take(clip, attack))
+        return ClipScore(
+            idf1=CLEAN_IDF1 - loss,
+            idtp=round(CLEAN_IDF1 - loss),
+            boxes=200,
+            idsw=0,
+            outcomes=outcomes,
+            take=self.take(clip, attack),
+        )
 
     def row(self, tracker, attack, clips, losses):
         scores = [self.score(tracker, attack, *case) for case in zip(clips, losses, strict=True)]

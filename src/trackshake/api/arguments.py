@@ -1,6 +1,7 @@
 """The loose forms in which public functions take their arguments."""
 
-from collections.abc import Iterator, Sequence, Set
+import os
+from collections.abc import Iterator, Mapping, Sequence, Set
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,6 +11,20 @@ AnyPath: TypeAlias = str | PathLike[str]
 
 def optional_path(path: AnyPath | None) -> Path | None:
     return None if path is None else Path(path)
+
+
+def as_texts(options: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Those that were given, as they could be typed. An object is known by its class."""
+    return {
+        name: [
+            os.fsencode(value).decode(errors="replace")
+            if isinstance(value, str | PathLike)
+            else getattr(value, "__name__", type(value).__name__)
+            for value in values
+        ]
+        for name, given in options.items()
+        if (values := several(given))
+    }
 
 
 def several(one_or_more: Any) -> tuple[Any, ...]:

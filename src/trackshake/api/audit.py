@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from trackshake.api.arguments import AnyPath, optional_path, several
+from trackshake.api.arguments import AnyPath, as_texts, optional_path, several
 from trackshake.core.errors import InputError
 from trackshake.core.protocols import Progress, no_progress
 from trackshake.experiments.folder import REPORT_FILE, check_usable, is_empty
 from trackshake.experiments.footage import cut_footage
 from trackshake.experiments.lineup import line_up, open_attacks
 from trackshake.experiments.models import ModelChoice, ModelChoices
-from trackshake.experiments.results import Results, Row, Verdict
+from trackshake.experiments.results import Results, Row, Subject, Verdict
 from trackshake.experiments.settings import AuditSettings
+from trackshake.experiments.verdict import failures
 from trackshake.report.page import write_report
 
 
@@ -27,6 +28,7 @@ class AuditResult:
 
     results: Results
     folder: Path
+    measured: Sequence[Subject] = ()  # by this call; the folder may hold earlier trackers too
 
     @property
     def rows(self) -> list[Row]:
@@ -39,6 +41,13 @@ class AuditResult:
     @property
     def report(self) -> Path:
         return self.folder / REPORT_FILE
+
+    def failures(self, under: float) -> list[str]:
+        """Why the audit does not show a worst-case IDF1 of at least `under`; empty if it does.
+
+        Where defences were given, the defended trackers are judged.
+        """
+        return failures(self.results, self.measured or [verdict.subject for verdict in self.verdicts], under)
 
     def write_report(self) -> Path:
         """Make report.html anew from the run folder."""
@@ -58,7 +67,7 @@ class AuditResult:
         return folder
 
     def __repr__(self) -> str:
-        return "\n".join(f"{verdict.tracker}: {verdict.sentence}" for verdict in self.verdicts)
+        return "\n".join(f"{verdict.subject}: {verdict.sentence}" for verdict in self.verdicts)
 
 
 def audit(
@@ -67,6 +76,7 @@ def audit(
     out: AnyPath | None = None,
     trackers: object | Sequence[object] = None,
     attacks: str | Sequence[str] | None = None,
+    defences: object | Sequence[object] = None,
     detector: "ModelChoice | None" = None,
     detections: AnyPath | None = None,
     embedder: "ModelChoice | None" = None,
@@ -88,9 +98,9 @@ def audit(
 ) -> AuditResult:
     """Measure how much identity each tracker loses when the frames `window` of each clip are perturbed.
 
-    A tracker is a name with settings, a factory or an instance; a detector or embedder is a name or a
-    `torch.nn.Module`. Attacks are made for `surrogates` if there are any, else for `embedder`.
-    Work that `out` already holds is not done again.
+    A tracker is a name with settings, a factory or an instance; a defence is a name or an object; a detector
+    or embedder is a name or a `torch.nn.Module`. Attacks are made for `surrogates` if there are any, else
+    for `embedder`. Work that `out` already holds is not done again.
     """
     given = {"frames": frames, "split": split, "clips": clips, "clip_length": clip_length, "window": window}
     settings = AuditSettings.read("audit", given | {"eps": eps, "solver": solver, "seed": seed})
@@ -100,7 +110,7 @@ def audit(
     paths = [Path(source) for source in several(sources)]
     if out is not None:
         check_usable(Path(out), paths)
-    entrants = line_up(several(trackers), several(attacks), has_live_detector=detections is None)
+    entrants = line_up(several(trackers), several(attacks), several(defences), detections is None)
     footage = cut_footage(paths, settings, optional_path(gt), chosen.detections)
     open_attacks(entrants, settings)  # a bad setting is refused before any weights are fetched
 
@@ -111,11 +121,13 @@ def audit(
     if gt is None and not optics.finds_people_only:  # a sequence's own labels are of pedestrians
         footage = footage.unlabelled()
     loaded_surrogates = [chosen.loader.embedder(surrogate) for surrogate in several(surrogates)]
-    plan = Audit(footage, settings, optics, loaded_surrogates, save_frames, progress)
+    named = {"detector": detector, "detections": detections, "embedder": embedder, "surrogate": surrogates}
+    options = as_texts(named | {"classes": classes, "gt": gt})
+    plan = Audit(footage, settings, optics, loaded_surrogates, save_frames, progress, options)
     with ExitStack() as cleanup:
         if out is None:
             out = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trackshake-"))
-        result = AuditResult(plan.run(entrants, Path(out)), Path(out))
+        result = AuditResult(plan.run(entrants, Path(out)), Path(out), [each.subject for each in entrants])
         result.write_report()
         weakref.finalize(result, cleanup.pop_all().close)
     return result

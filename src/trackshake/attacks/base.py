@@ -1,13 +1,13 @@
 """What an attack is given, and what it gives back."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from trackshake.attacks.log import AttackLog
-from trackshake.core.arrays import Image, Observation
-from trackshake.core.protocols import USUAL_MATCH_DISTANCE
+from trackshake.core.arrays import Floats, Image, Observation
+from trackshake.core.protocols import USUAL_MATCH_DISTANCE, TrackerRecipe
 from trackshake.core.settings import Settings
 from trackshake.models.perception import Perception
 
@@ -15,8 +15,19 @@ SolverName = Literal["fast", "paper"]
 
 
 @dataclass(frozen=True)
+class Victim:
+    """What only an adaptive attack is told."""
+
+    recipe: TrackerRecipe  # the tracker, behind its defence
+    warps: Floats | None  # of the clean clip, if the tracker reads them
+    frames: Callable[[], Iterator[Image]]  # the clean clip
+    # The window's frames and the log of the named attack, made without knowledge of tracker or defence.
+    stock: Callable[[str], tuple[list[Image], AttackLog]]
+
+
+@dataclass(frozen=True)
 class Scene:
-    """One clip as an attacker knows it: pixels and models, but no tracker and no ground truth."""
+    """One clip as an attacker knows it: pixels and models, but no ground truth."""
 
     numbers: range  # of the clip's frames in their recording
     window: range  # the positions in the clip that may be perturbed; never its first or its last
@@ -27,6 +38,7 @@ class Scene:
     solver: SolverName = "fast"
     seed: int = 0
     match_distance: float = USUAL_MATCH_DISTANCE
+    victim: Victim | None = None
 
 
 class Attack(Settings):

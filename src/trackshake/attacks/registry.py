@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 class Entry:
     summary: str
     loader: str
-    # What it works through: a tracker's features, a live detector's boxes, or nothing in particular.
-    through: Literal["features", "boxes", "control"]
+    # What it works through: a tracker's features, a live detector's boxes, whatever moves one known tracker,
+    # or nothing in particular.
+    through: Literal["features", "boxes", "tracker", "control"]
 
 
 ATTACKS = {
@@ -22,6 +23,11 @@ ATTACKS = {
         "BankTweak: plants features that make two people exchange ids",
         "trackshake.attacks.banktweak:BankTweak",
         "features",
+    ),
+    "adaptive": Entry(
+        "The worst case found for one given tracker and defence, by replaying them",
+        "trackshake.attacks.adaptive:Adaptive",
+        "tracker",
     ),
     "fn": Entry(
         "False negatives: erases every detection",

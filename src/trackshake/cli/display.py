@@ -74,7 +74,7 @@ def show_audit(result: "AuditResult") -> None:
         _show_table(section.title, COLUMNS, (cells(results, row) for row in section.rows), names=2)
         for verdict in section.verdicts:
             console.print(
-                f"{verdict.tracker}: ", style=_STATUS_STYLES[verdict.status], end="", soft_wrap=True
+                f"{verdict.subject}: ", style=_STATUS_STYLES[verdict.status], end="", soft_wrap=True
             )
             console.print(verdict.sentence, soft_wrap=True)
         console.print()

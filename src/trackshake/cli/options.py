@@ -4,12 +4,29 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, BadParameter, Option
 
 from trackshake.core.errors import InputError
 
 MODELS, FOOTAGE, ATTACK = "Models", "Footage", "Attack"
+SOURCE = "A video, a folder of frames, a MOTChallenge sequence or a folder of sequences."
+TRACKER = "A name with optional settings, such as deepsort:gate=off, or module:name."
 
+Sources = Annotated[list[Path], Argument(metavar="SOURCE...", help=SOURCE)]
+Out = Annotated[Path, Option(metavar="DIR", help="The run folder. Work that it holds is not done again.")]
+Trackers = Annotated[
+    list[str] | None,
+    Option(metavar="T", help=f"{TRACKER} Repeatable.", show_default="the six of the BankTweak paper"),
+]
+Defences = Annotated[
+    list[str] | None,
+    Option(metavar="D", help="guard, jitter, jpeg or module:name, with optional settings. Repeatable."),
+]
+Eps = Annotated[int, Option(metavar="N", help="The budget, in grey levels of 255.", rich_help_panel=ATTACK)]
+Solver = Annotated[str, Option(metavar="fast|paper", help="The solver's setting.", rich_help_panel=ATTACK)]
+Window = Annotated[
+    str, Option(metavar="FIRST-LAST", help="The attacked frames of each clip.", rich_help_panel=ATTACK)
+]
 Detector = Annotated[
     str | None,
     Option(
@@ -62,7 +79,27 @@ Frames = Annotated[
 Split = Annotated[
     str | None, Option(metavar="val|train", help="Only this half of each sequence.", rich_help_panel=FOOTAGE)
 ]
+Truth = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Ground truth, if the source has no gt/gt.txt.", rich_help_panel=FOOTAGE),
+]
+Clips = Annotated[
+    str | None,
+    Option(
+        metavar="N|all",
+        help="How many clips to sample.",
+        show_default="all with ground truth, else 20",
+        rich_help_panel=FOOTAGE,
+    ),
+]
+ClipLength = Annotated[int, Option(metavar="N", help="Frames a clip.", rich_help_panel=FOOTAGE)]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same results on the same machine.")]
+
+
+def percentage(value: float | None) -> float | None:
+    if value is not None and not (value == 0 or 1 < value <= 100):
+        raise BadParameter(f"{value:g} is no score in percent, such as 65")
+    return value
 
 
 def span(option: str, text: str) -> tuple[int, int]:

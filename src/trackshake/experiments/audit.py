@@ -4,27 +4,28 @@ import os
 import platform
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from trackshake.attacks.registry import ChosenAttack
-from trackshake.core.arrays import Tracks
 from trackshake.core.files import replacing
 from trackshake.core.protocols import USUAL_MATCH_DISTANCE, Progress
+from trackshake.defences.registry import UNDEFENDED
 from trackshake.experiments.folder import claimed
 from trackshake.experiments.footage import Clip, Footage
-from trackshake.experiments.lineup import Entrant, open_attacks
+from trackshake.experiments.lineup import Entrant
 from trackshake.experiments.notes import notes_on
 from trackshake.experiments.optics import Optics, embedder_record, table_key
 from trackshake.experiments.pace import Pace
-from trackshake.experiments.replay import Tally, as_table, replay, tally
-from trackshake.experiments.results import CLEAN, Results, Row
+from trackshake.experiments.replay import Replay, Tally, as_table, play
+from trackshake.experiments.results import CLEAN, Results, Row, Subject
 from trackshake.experiments.rows import frames_folder, make_row, tracks_folder
 from trackshake.experiments.sampling import choose_clips
 from trackshake.experiments.settings import AuditSettings
+from trackshake.experiments.setups import Setup, set_up
 from trackshake.experiments.store import Store, key_of
 from trackshake.experiments.studio import ATTACK_CODE, Studio
+from trackshake.experiments.survival import measure_survival
 from trackshake.experiments.verdict import judge
 from trackshake.models.embedder import Embedder
 from trackshake.models.ensemble import Ensemble
@@ -42,6 +43,8 @@ class Audit:
     surrogates: Sequence[Embedder]
     save_frames: bool
     progress: Progress
+    options: dict[str, list[str]] = field(default_factory=dict)
+    tries_h264: bool = True
 
     def run(self, entrants: Sequence[Entrant], folder: Path) -> Results:
         clips = choose_clips(self.footage, self.settings, self.optics, self.progress)
@@ -49,14 +52,14 @@ class Audit:
         studio = Studio(Store(folder), self.settings, self.optics, attacker)
         # A broken frame, or a model that fails on its first, is met here, before the folder is touched.
         _decode([clip for clip in clips if not studio.has(clip, None)], self.progress)
-        pace = Pace(studio, clips, open_attacks(entrants, self.settings), self.progress)
+        _try_perception(studio, clips[0], entrants)
         with claimed(folder, self._experiment(studio, clips)) as earlier:
             entrants = [entrant.with_earlier_attacks(earlier) for entrant in entrants]
-            results = self._measure(studio, clips, entrants, pace)
+            results = self._measure(studio, clips, entrants)
             if earlier:
-                _keep_other_trackers(results, earlier)
+                _keep_other_subjects(results, earlier)
             for row in results.rows:
-                frames = frames_folder(row.attack)
+                frames = frames_folder(row.subject, row.attack)
                 row.frames = frames if (folder / frames).is_dir() else None
             results.notes = list(notes_on(results, self.footage))
             results.write(folder)
@@ -70,37 +73,40 @@ class Audit:
         ]
         return key_of(ATTACK_CODE, self.settings.model_dump(exclude={"frames", "split", "clips"}), footage)
 
-    def _measure(self, studio: Studio, clips: list[Clip], entrants: Sequence[Entrant], pace: Pace) -> Results:
-        for index, clip in enumerate(clips):  # calibration reads clean takes, so they all come first
-            studio.take(clip, None)
-            pace.finish(index, None)
+    def _calibrated(
+        self, studio: Studio, clips: list[Clip], entrants: Sequence[Entrant]
+    ) -> tuple[Studio, Sequence[Entrant], float]:
+        """Studio and entrants at the distances of their embedders, and the trackers' matching distance."""
         match_distance = studio.measure_match_distance(clips)
         if match_distance != USUAL_MATCH_DISTANCE:
             entrants = [entrant.rescaled(match_distance / USUAL_MATCH_DISTANCE) for entrant in entrants]
-        studio, attacks = studio.calibrated(clips), open_attacks(entrants, self.settings)
+        return studio.calibrated(clips), entrants, match_distance
 
-        tallies: dict[tuple[str, str], list[Tally]] = defaultdict(list)
+    def _measure(self, studio: Studio, clips: list[Clip], entrants: Sequence[Entrant]) -> Results:
+        studio, entrants, match_distance = self._calibrated(studio, clips, entrants)
+        setups = set_up(studio, entrants)
+        pace = Pace(setups, clips, self.progress)
+        tallies: dict[tuple[Subject, str], list[Tally]] = defaultdict(list)
         for index, clip in enumerate(clips):
-            clean_runs: dict[str, list[Tracks]] = {}
-            for attack in (None, *attacks):
-                label, take = attack.label if attack else CLEAN, studio.take(clip, attack)
-                recipes = [entrant.recipe for entrant in entrants if label in (CLEAN, *entrant.attacks)]
-                for recipe, run in zip(recipes, replay(studio, clip, attack, take, recipes), strict=True):
-                    clean = clean_runs.setdefault(recipe.label, run)
-                    entry = studio.entry(clip, attack)
-                    tallies[recipe.label, label].append(tally(studio, clip, entry, take, run, clean))
-                    folder = studio.store.folder / tracks_folder(recipe.label, label)
-                    write_results(folder / clip.record.tracks_file, as_table(clip, run))
-                if attack and self.save_frames:
-                    _save_frames(studio, clip, attack)
-                pace.finish(index, label)
-        return self._results(clips, entrants, tallies, match_distance)
+            clean_runs: dict[Subject, Replay] = {}
+            for place, setup in enumerate(setups):
+                for subject, (played, counted) in play(setup, clip, clean_runs).items():
+                    tallies[subject, setup.label].append(counted)
+                    folder = studio.store.folder / tracks_folder(subject, setup.label)
+                    write_results(folder / clip.record.tracks_file, as_table(clip, played.tracks))
+                if self.save_frames:
+                    _save_frames(setup, clip)
+                pace.finish(index, place)
+        results = self._results(clips, entrants, tallies, match_distance)
+        if self.tries_h264:
+            measure_survival(results, setups, clips, self.progress)
+        return results
 
     def _results(
         self,
         clips: list[Clip],
         entrants: Sequence[Entrant],
-        tallies: dict[tuple[str, str], list[Tally]],
+        tallies: dict[tuple[Subject, str], list[Tally]],
         match_distance: float,
     ) -> Results:
         detector = self.optics.detector_record(clips)
@@ -113,7 +119,7 @@ class Audit:
             "frames": None,
         }
         rows: list[Row] = [
-            make_row(entrant.recipe, attack, tallies[entrant.recipe.label, attack], **shared)
+            make_row(entrant, attack, tallies[entrant.subject, attack], **shared)
             for entrant in entrants
             for attack in (CLEAN, *entrant.attacks)
         ]
@@ -122,6 +128,7 @@ class Audit:
             # A file's name need not be valid text, but JSON must be.
             sources=[os.fsencode(source.path).decode(errors="replace") for source in self.footage.recordings],
             settings=self.settings,
+            options=self.options,
             device=str(self.optics.device),
             detector=detector,
             embedder=embedder_record(self.optics.embedder),
@@ -133,8 +140,8 @@ class Audit:
             left_out=self.footage.left_out,
             notes=[],
             verdicts=[
-                judge([row for row in rows if row.tracker == recipe.label], recipe.needs_features)
-                for recipe in (entrant.recipe for entrant in entrants)
+                judge([row for row in rows if row.subject == entrant.subject], entrant.recipe.needs_features)
+                for entrant in entrants
             ],
             rows=rows,
         )
@@ -147,15 +154,27 @@ def _decode(clips: list[Clip], progress: Progress) -> None:
         progress("Checking frames", done, len(clips))
 
 
-def _keep_other_trackers(results: Results, earlier: Results) -> None:
-    measured = {row.tracker for row in results.rows}
-    results.rows[:0] = [row for row in earlier.rows if row.tracker not in measured]
-    results.verdicts[:0] = [verdict for verdict in earlier.verdicts if verdict.tracker not in measured]
+def _try_perception(studio: Studio, clip: Clip, entrants: Sequence[Entrant]) -> None:
+    for setup in set_up(studio, entrants):
+        if setup.attack is None and not setup.studio.has(clip, None):
+            [image] = clip.recording.frames(clip.numbers[:1])
+            setup.studio.optics.perception(clip).observe(image, clip.numbers[0])
 
 
-def _save_frames(studio: Studio, clip: Clip, attack: ChosenAttack) -> None:
-    """The whole clip, so that `track` can be run on the folder as it is."""
-    folder = studio.store.folder / frames_folder(attack.label) / clip.recording.name
-    for number, image in zip(clip.numbers, studio.frames(clip, attack), strict=True):
-        with replacing(folder / f"{number:06d}.png") as draft:
+def _keep_other_subjects(results: Results, earlier: Results) -> None:
+    measured = {row.subject for row in results.rows}
+    results.rows[:0] = [row for row in earlier.rows if row.subject not in measured]
+    results.verdicts[:0] = [verdict for verdict in earlier.verdicts if verdict.subject not in measured]
+    place = {row.tracker: index for index, row in enumerate(results.rows)}
+    for listed in (results.rows, results.verdicts):
+        listed.sort(key=lambda entry: (place[entry.tracker], entry.defence != UNDEFENDED))
+
+
+def _save_frames(setup: Setup, clip: Clip) -> None:
+    """The whole clip, before any defence, so that `track` can be run on the folder as it is."""
+    if setup.attack is None:
+        return
+    folder = setup.studio.store.folder / frames_folder(setup.entrants[0].subject, setup.label)
+    for number, image in zip(clip.numbers, setup.studio.frames(clip, setup.attack), strict=True):
+        with replacing(folder / clip.recording.name / f"{number:06d}.png") as draft:
             draft.write_bytes(encode_png(image))

@@ -1,13 +1,17 @@
-"""Which tracker meets which attack."""
+"""Which tracker, behind which defence, meets which attack."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
+from typing import TypeVar
 
 from trackshake.attacks.registry import ATTACKS, ChosenAttack, open_attack, through
+from trackshake.core.code import identity_of, package_hash
 from trackshake.core.errors import InputError
 from trackshake.core.protocols import TrackerRecipe
-from trackshake.experiments.results import CLEAN, Results
+from trackshake.defences.registry import UNDEFENDED, Defence, open_defence
+from trackshake.experiments.results import CLEAN, Results, Subject
 from trackshake.experiments.settings import AuditSettings
 from trackshake.tracking.registry import open_tracker
 
@@ -15,40 +19,69 @@ from trackshake.tracking.registry import open_tracker
 USUAL_TRACKERS = ("deepsort", "strongsort", "motdt", "deepsort-paper", "strongsort-paper", "motdt-paper")
 USUAL_ATTACKS = ("banktweak", "noise")
 
+Labelled = TypeVar("Labelled", TrackerRecipe, Defence)
+
 
 @dataclass(frozen=True)
 class Entrant:
+    """One tracker behind one defence."""
+
     choice: object
-    recipe: TrackerRecipe
+    undefended: TrackerRecipe
+    defence_choice: object
+    defence: Defence
     attacks: tuple[str, ...]
+    distance_scale: float = 1.0
+
+    @cached_property
+    def recipe(self) -> TrackerRecipe:
+        return self.defence.around(self.undefended)
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.undefended.label, self.defence.label)
+
+    @cached_property
+    def identity(self) -> tuple[str | float, ...]:
+        """All that an attack made for this entrant depends on."""
+        code = package_hash("tracking")
+        return code, identity_of(self.choice), self.defence.identity, self.distance_scale
 
     def rescaled(self, distance_scale: float) -> "Entrant":
-        return replace(
-            self, recipe=replace(open_tracker(self.choice, distance_scale), label=self.recipe.label)
-        )
+        tracker = replace(open_tracker(self.choice, distance_scale), label=self.undefended.label)
+        defence = self.defence
+        if not defence.changes_perception:
+            defence = replace(open_defence(self.defence_choice, distance_scale), label=defence.label)
+        return replace(self, undefended=tracker, defence=defence, distance_scale=distance_scale)
 
     def with_earlier_attacks(self, earlier: Results | None) -> "Entrant":
         """Its rows in the folder are replayed too, since a user's own tracker may have changed."""
         rows = earlier.rows if earlier else []
-        met = [row.attack for row in rows if row.tracker == self.recipe.label and row.attack != CLEAN]
+        met = [row.attack for row in rows if row.subject == self.subject and row.attack != CLEAN]
         return replace(self, attacks=tuple(dict.fromkeys([*met, *self.attacks])))
 
 
-def line_up(trackers: Sequence[object], attacks: Sequence[str], has_live_detector: bool) -> list[Entrant]:
-    named = [label for label in dict.fromkeys(attacks) if label != CLEAN]
+def line_up(
+    trackers: Sequence[object], attacks: Sequence[str], defences: Sequence[object], has_live_detector: bool
+) -> list[Entrant]:
+    """Each tracker undefended, and then behind each defence."""
+    named = tuple(label for label in dict.fromkeys(attacks) if label != CLEAN)
     for label in named:
         if through(label) == "boxes" and not has_live_detector:
             raise InputError(f"{label} attacks the detector, so it cannot change stored detections")
-    entrants: dict[str, Entrant] = {}
-    typed = {choice for choice in trackers if isinstance(choice, str)}
-    for choice in trackers or USUAL_TRACKERS:
-        recipe, taken = open_tracker(choice), typed | entrants.keys()
-        if recipe.label in taken and not isinstance(choice, str):
-            labels = (f"{recipe.label}-{number}" for number in count(2))
-            recipe = replace(recipe, label=next(label for label in labels if label not in taken))
-        usual = _reaching(recipe, has_live_detector) if trackers else USUAL_ATTACKS
-        entrants[recipe.label] = Entrant(choice, recipe, tuple(named) if attacks else usual)
-    return list(entrants.values())
+    recipes = [(choice, open_tracker(choice)) for choice in trackers or USUAL_TRACKERS]
+    shields = [(choice, open_defence(choice)) for choice in (UNDEFENDED, *defences)]
+    entrants = []
+    for choice, recipe in _distinct(recipes):
+        for defence_choice, defence in _distinct(shields):
+            if attacks:
+                chosen = named
+            elif trackers:
+                chosen = _reaching(recipe, has_live_detector)
+            else:  # a defence is overrated by attacks that do not know of it
+                chosen = USUAL_ATTACKS if defence.label == UNDEFENDED else (*USUAL_ATTACKS, "adaptive")
+            entrants.append(Entrant(choice, recipe, defence_choice, defence, chosen))
+    return entrants
 
 
 def open_attacks(entrants: Sequence[Entrant], settings: AuditSettings) -> list[ChosenAttack]:
@@ -61,6 +94,20 @@ def open_attacks(entrants: Sequence[Entrant], settings: AuditSettings) -> list[C
     return attacks
 
 
+def _distinct(opened: Sequence[tuple[object, Labelled]]) -> list[tuple[object, Labelled]]:
+    """A name that is typed twice counts once. Objects of the same name are numbered."""
+    by_label: dict[str, tuple[object, Labelled]] = {}
+    typed = {choice for choice, _ in opened if isinstance(choice, str)}
+    for choice, part in opened:
+        taken = typed | by_label.keys()
+        if part.label in taken and not isinstance(choice, str):
+            labels = (f"{part.label}-{number}" for number in count(2))
+            part = replace(part, label=next(label for label in labels if label not in taken))
+        by_label[part.label] = choice, part
+    return list(by_label.values())
+
+
 def _reaching(recipe: TrackerRecipe, has_live_detector: bool) -> tuple[str, ...]:
     reaches = {"features": recipe.needs_features, "boxes": has_live_detector, "control": True}
+    reaches["tracker"] = recipe.needs_features or has_live_detector
     return tuple(name for name, entry in ATTACKS.items() if reaches[entry.through])

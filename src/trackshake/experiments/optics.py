@@ -1,10 +1,12 @@
 """The models of an audit: those that feed the trackers, and those that attacks are made for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import torch
 
 from trackshake.core.arrays import BoxTable
+from trackshake.core.code import package_hash
+from trackshake.defences.registry import Defence
 from trackshake.experiments.footage import Clip
 from trackshake.experiments.results import ModelRecord
 from trackshake.experiments.store import key_of
@@ -20,6 +22,14 @@ class Optics:
     detector: Detector | None  # None where each clip brings its stored detections
     embedder: Embedder
     device: torch.device
+    defence: Defence = field(default_factory=Defence)
+    seed: int | None = None  # of the defence's randomness
+
+    def defended(self, defence: Defence, seed: int) -> "Optics":
+        if not defence.changes_perception:
+            return self
+        embedder = replace(self.embedder, around=defence.embed) if defence.embed else self.embedder
+        return replace(self, embedder=embedder, defence=defence, seed=seed)
 
     @property
     def confident_score(self) -> float:
@@ -35,13 +45,14 @@ class Optics:
     def perception(self, clip: Clip) -> Perception:
         boxes = self.detector or clip.detections
         assert boxes is not None
-        return Perception(boxes, self.embedder, self.device)
+        return Perception(boxes, self.embedder, self.device, self.defence.filter_frame, self.seed)
 
     def key(self, clip: Clip) -> str:
         """Changes with anything that could change what is perceived in the clip."""
         detector = self.detector_record([clip]).model_dump()
         embedder = embedder_record(self.embedder).model_dump()
-        return key_of(clip.fingerprint, clip.numbers.start, detector, embedder, self.device.type)
+        models = package_hash("models"), detector, embedder, self.device.type
+        return key_of(clip.fingerprint, clip.numbers.start, models, self.defence.identity, self.seed)
 
     def detector_record(self, clips: list[Clip]) -> ModelRecord:
         if self.detector is None:

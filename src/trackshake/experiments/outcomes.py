@@ -9,8 +9,8 @@ from trackshake.core.arrays import Observation, Tracks
 from trackshake.core.geometry import match_boxes
 from trackshake.experiments.results import Outcome
 
-# An attack logs a clean detection's own box, so only rounding separates the two.
-SAME_BOX = 0.9
+# An attack logs a clean detection's own box, which a defence on pixels can move a little.
+SAME_BOX = 0.5
 
 Run = tuple[Tracks, Tracks]  # a tracker's output before the window, and at the check
 

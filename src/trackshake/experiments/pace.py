@@ -4,9 +4,9 @@ import logging
 import time
 from collections.abc import Sequence
 
-from trackshake.attacks.registry import ChosenAttack
 from trackshake.core.protocols import Progress
 from trackshake.experiments.footage import Clip
+from trackshake.experiments.setups import Setup
 from trackshake.experiments.studio import Studio
 
 STAGE = "Perceiving and attacking"
@@ -15,21 +15,15 @@ logger = logging.getLogger(__name__)
 
 
 class Pace:
-    def __init__(
-        self, studio: Studio, clips: Sequence[Clip], attacks: Sequence[ChosenAttack], progress: Progress
-    ) -> None:
-        settings = studio.settings
-        if all(studio.has(clip, None) for clip in clips):
-            studio = studio.calibrated(clips)  # stored attacks are filed under their matching distance
+    def __init__(self, setups: Sequence[Setup], clips: Sequence[Clip], progress: Progress) -> None:
+        studio = setups[0].studio
         self._progress = progress
-        self._left: dict[tuple[int, str | None], float] = {}
-        for index, clip in enumerate(clips):
-            if not studio.has(clip, None):
-                self._left[index, None] = settings.clip_length
-            for chosen in attacks:
-                if not studio.has(clip, chosen):
-                    effort = chosen.attack.effort(settings.solver) + 1
-                    self._left[index, chosen.label] = effort * len(settings.attacked)
+        self._left = {
+            (index, place): _effort(setup)
+            for index, clip in enumerate(clips)
+            for place, setup in enumerate(setups)
+            if not setup.studio.has(clip, setup.attack)
+        }
         self._total = sum(self._left.values())
         if self._left:
             seconds = self._total * _seconds_a_frame(studio, clips[0])
@@ -39,15 +33,21 @@ class Pace:
             )
             progress(STAGE, 0, self._total)
 
-    def finish(self, clip_index: int, attack: str | None) -> None:
-        if self._left.pop((clip_index, attack), None):
+    def finish(self, clip_index: int, setup_index: int) -> None:
+        if self._left.pop((clip_index, setup_index), None):
             self._progress(STAGE, self._total - sum(self._left.values()), self._total)
+
+
+def _effort(setup: Setup) -> float:
+    settings = setup.studio.settings
+    if setup.attack is None:
+        return settings.clip_length
+    return (setup.attack.attack.effort(settings.solver) + 1) * len(settings.attacked)
 
 
 def _seconds_a_frame(studio: Studio, clip: Clip) -> float:
     perception, number = studio.optics.perception(clip), clip.numbers[0]
     [image] = clip.recording.frames([number])
-    perception.observe(image, number)  # the first call pays for one-time set-up
     start = time.perf_counter()
     perception.observe(image, number)
     return time.perf_counter() - start

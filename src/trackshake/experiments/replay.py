@@ -1,18 +1,26 @@
 """Trackers replay a take, and each replay is scored with the attacked frames left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import repeat
 
 from trackshake.attacks.registry import ChosenAttack
 from trackshake.core.arrays import BoxTable, Tracks
 from trackshake.core.protocols import TrackerRecipe
+from trackshake.defences.guard import Guard
 from trackshake.experiments.footage import Clip
 from trackshake.experiments.outcomes import pair_outcomes, track_pairs
-from trackshake.experiments.results import ClipScore
+from trackshake.experiments.results import AlarmRecord, ClipScore, Subject
+from trackshake.experiments.setups import Setup
 from trackshake.experiments.studio import Studio
 from trackshake.experiments.takes import Take
 from trackshake.scoring.metrics import Counts, count_sequence, is_mot20, scored_truth
+
+
+@dataclass(frozen=True)
+class Replay:
+    tracks: list[Tracks]  # by frame
+    guard: Guard | None
 
 
 @dataclass(frozen=True)
@@ -28,12 +36,26 @@ class Tally:
     track_pairs: int
     was_attacked: bool
     attack_seconds: float
+    guarded: tuple[int, int]  # detections of the whole clip that the guard could not check, and all it saw
+
+
+def play(setup: Setup, clip: Clip, clean_runs: dict[Subject, Replay]) -> dict[Subject, tuple[Replay, Tally]]:
+    """Replay and score one setup on one clip. `clean_runs` collects what later setups are compared with."""
+    studio, attack = setup.studio, setup.attack
+    take, entry = studio.take(clip, attack), studio.entry(clip, attack)
+    replays = replay(studio, clip, attack, take, [entrant.recipe for entrant in setup.entrants])
+    scored = {}
+    for entrant, played in zip(setup.entrants, replays, strict=True):
+        subject = entrant.subject
+        clean, undefended = clean_runs.setdefault(subject, played), clean_runs[Subject(subject.tracker)]
+        scored[subject] = played, tally(studio, clip, entry, take, played, clean, undefended)
+    return scored
 
 
 def replay(
     studio: Studio, clip: Clip, attack: ChosenAttack | None, take: Take, recipes: Sequence[TrackerRecipe]
-) -> list[list[Tracks]]:
-    """Each fresh tracker's output by frame. They step together, so that frames are decoded once at most."""
+) -> list[Replay]:
+    """Fresh trackers step together, so that frames are decoded once at most."""
     trackers = [recipe.make() for recipe in recipes]
     warps = {method: studio.warps(clip, attack, method) for method in {r.camera for r in recipes} if method}
     images = studio.frames(clip, attack) if any(recipe.needs_frames for recipe in recipes) else repeat(None)
@@ -42,7 +64,8 @@ def replay(
         for recipe, tracker, run in zip(recipes, trackers, runs, strict=True):
             warp = warps[recipe.camera][position] if recipe.camera else None
             run.append(tracker.update(seen.xyxy, seen.score, seen.feature, image, warp))
-    return runs
+    guards = [tracker if isinstance(tracker, Guard) else None for tracker in trackers]
+    return list(map(Replay, runs, guards))
 
 
 def as_table(clip: Clip, run: list[Tracks]) -> BoxTable:
@@ -50,22 +73,36 @@ def as_table(clip: Clip, run: list[Tracks]) -> BoxTable:
 
 
 def tally(
-    studio: Studio, clip: Clip, entry: str, take: Take, run: list[Tracks], clean: list[Tracks]
+    studio: Studio, clip: Clip, entry: str, take: Take, played: Replay, clean: Replay, undefended: Replay
 ) -> Tally:
-    settings = studio.settings
+    """Without labels, the `undefended` clean run is the reference, so that a defence's own cost shows."""
+    settings, run, guard = studio.settings, played.tracks, played.guard
     first, last = clip.numbers[settings.attacked[0]], clip.numbers[settings.attacked[-1]]
-    truth, result = as_table(clip, clean) if clip.truth is None else clip.truth, as_table(clip, run)
+    truth = as_table(clip, undefended.tracks) if clip.truth is None else clip.truth
+    result = as_table(clip, run)
     counts = count_sequence(
         *(table[(table.frame < first) | (table.frame > last)] for table in (truth, result)),
         mot20=is_mot20(clip.recording.name),
     )
-    clean_ends, ends = ((tracks[settings.before], tracks[settings.check]) for tracks in (clean, run))
+    clean_ends, ends = ((tracks[settings.before], tracks[settings.check]) for tracks in (clean.tracks, run))
     outcomes = pair_outcomes(take.log.pairs, take.observations[settings.before], clean_ends, ends)
     metrics = counts.metrics()
     seen = [take.observations[position] for position in settings.attacked]
     limit = studio.optics.detector and studio.optics.detector.settings.max_detections
+    score = ClipScore(
+        idf1=metrics.idf1,
+        idtp=counts.idtp,
+        boxes=counts.truth_boxes + counts.result_boxes,
+        idsw=metrics.idsw,
+        outcomes=outcomes,
+        take=entry,
+        alarms=[
+            AlarmRecord.model_validate(asdict(alarm) | {"frame": clip.numbers[alarm.frame - 1]})
+            for alarm in (guard.alarms if guard else [])
+        ],
+    )
     return Tally(
-        ClipScore(idf1=metrics.idf1, idsw=metrics.idsw, outcomes=outcomes, take=entry),
+        score,
         counts,
         truth_boxes=0 if clip.truth is None else len(scored_truth(truth.between(first, last))),
         detections=sum(int((frame.score >= studio.optics.confident_score).sum()) for frame in seen),
@@ -74,4 +111,5 @@ def tally(
         track_pairs=track_pairs(clean_ends),
         was_attacked=settings.eps > 0 and take.log.had_effect,
         attack_seconds=take.attack_seconds,
+        guarded=(guard.unprotected, guard.detections) if guard else (0, 0),
     )

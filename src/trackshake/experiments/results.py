@@ -1,12 +1,14 @@
 """What `results.json` holds. Paths in it are relative to the run folder."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError
 
+from trackshake.attacks.log import Box
 from trackshake.core.errors import InputError
 from trackshake.core.files import replacing
+from trackshake.defences.registry import UNDEFENDED
 from trackshake.experiments.settings import AuditSettings
 
 FORMAT = 1
@@ -16,6 +18,16 @@ CLEAN = "none"
 # swapped: each has the other's id. disturbed: some id changed otherwise. kept: neither did.
 # untracked: even the clean run does not follow both people across the window, so there is nothing to judge.
 Outcome = Literal["swapped", "disturbed", "kept", "untracked"]
+
+
+class Subject(NamedTuple):
+    """What a verdict is about."""
+
+    tracker: str
+    defence: str = UNDEFENDED
+
+    def __str__(self) -> str:
+        return self.tracker if self.defence == UNDEFENDED else f"{self.tracker} + {self.defence}"
 
 
 class ModelRecord(BaseModel):
@@ -38,19 +50,29 @@ class ClipRecord(BaseModel):
         return f"{self.sequence}_{self.first:06d}-{self.last:06d}.txt"
 
 
+class AlarmRecord(BaseModel):
+    frame: int  # its number in the recording
+    xyxy: Box
+    track: int | None
+    strength: float
+
+
 class ClipScore(BaseModel):
     idf1: float
+    idtp: int
+    boxes: int  # of reference and result together, so that IDF1 is 2 * idtp / boxes
     idsw: int
     outcomes: list[Outcome]  # of the attack's pairs
     take: str  # the stored observations, previews and attack log
+    alarms: list[AlarmRecord] = []  # the guard's
 
 
 class Row(BaseModel):
-    """One tracker under one attack, over all clips. Ratios of the metrics are in percent."""
+    """One tracker behind one defence under one attack, over all clips. Metrics are in percent."""
 
     tracker: str
     attack: str
-    defence: str = "none"
+    defence: str = UNDEFENDED
     data: str
     detector: str
     embedder: str
@@ -72,21 +94,32 @@ class Row(BaseModel):
     untracked: int
     track_pairs: int  # pairs of tracks that the clean run carries across the window
     clips_attacked: int
+    unprotected: float | None = None  # the share of detections that the guard could not check
     attack_seconds: float
     tracks: str
     frames: str | None
     stand_ins: list[str]
     clips: list[ClipScore]  # in the order of `Results.clips`
 
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.tracker, self.defence)
+
 
 class Verdict(BaseModel):
     tracker: str
+    defence: str = UNDEFENDED
     is_paper_setting: bool
     status: Literal["vulnerable", "held", "inconclusive"]
     worst_attack: str | None
     loss: float | None  # IDF1 points
+    loss_after_h264: float | None = None  # of the worst attack; measured where the tracker is vulnerable
     not_tried: list[str]
     sentence: str
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.tracker, self.defence)
 
 
 class Results(BaseModel):
@@ -94,6 +127,8 @@ class Results(BaseModel):
     versions: dict[str, str]
     sources: list[str]
     settings: AuditSettings
+    # As they were given: detector, detections, embedder, surrogate, classes and gt, each a list of texts.
+    options: dict[str, list[str]] = {}
     device: str
     detector: ModelRecord  # named "stored detections" if they came from files
     embedder: ModelRecord
@@ -126,9 +161,15 @@ class Results(BaseModel):
         with replacing(folder / RESULTS_FILE) as draft:
             draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
-    def clean_row(self, tracker: str) -> Row:
-        return next(row for row in self.rows if row.tracker == tracker and row.attack == CLEAN)
+    def row(self, tracker: str, attack: str = CLEAN, defence: str = UNDEFENDED) -> Row:
+        for row in self.rows:
+            if (row.tracker, row.attack, row.defence) == (tracker, attack, defence):
+                return row
+        raise InputError(f"the run has no row for {Subject(tracker, defence)} under attack {attack}")
+
+    def clean_row(self, subject: Subject) -> Row:
+        return self.row(subject.tracker, CLEAN, subject.defence)
 
     def loss(self, row: Row) -> float:
-        """The IDF1 points that the row's attack cost its tracker."""
-        return self.clean_row(row.tracker).idf1 - row.idf1
+        """The IDF1 points that the row's attack cost its tracker, behind the same defence."""
+        return self.clean_row(row.subject).idf1 - row.idf1

@@ -3,31 +3,41 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 
-from trackshake import attacks
-from trackshake.attacks.base import Scene
+from trackshake.attacks.base import Scene, Victim
 from trackshake.attacks.log import AttackLog
-from trackshake.attacks.registry import ChosenAttack
+from trackshake.attacks.registry import ChosenAttack, open_attack
 from trackshake.core.arrays import Floats, Image
-from trackshake.core.files import sha256
-from trackshake.core.protocols import USUAL_MATCH_DISTANCE, CameraMethod
+from trackshake.core.code import package_hash
+from trackshake.core.protocols import USUAL_MATCH_DISTANCE, CameraMethod, TrackerRecipe
+from trackshake.defences.registry import Defence
 from trackshake.experiments.calibration import calibrated_distance, needs_calibration
 from trackshake.experiments.footage import Clip
 from trackshake.experiments.optics import Optics
 from trackshake.experiments.settings import AuditSettings
 from trackshake.experiments.store import Arrays, Store, key_of
 from trackshake.experiments.takes import Take
-from trackshake.sources.writing import encode_preview
+from trackshake.models.perception import seeded
+from trackshake.sources.writing import encode_preview, through_h264
 from trackshake.tracking.camera import CameraMotion
 
 RELEASE = version("trackshake")
 # Whoever edits an attack in a checkout must not be shown the frames of its old code.
-ATTACK_CODE = key_of(RELEASE, [sha256(path) for path in sorted(Path(attacks.__file__).parent.glob("*.py"))])
+ATTACK_CODE = key_of(RELEASE, package_hash("attacks"))
 CALIBRATION_CLIPS = 20
+
+
+@dataclass(frozen=True)
+class Target:
+    """The tracker and defence that an adaptive attack is made for."""
+
+    recipe: TrackerRecipe
+    identity: object
 
 
 @dataclass(frozen=True)
@@ -37,11 +47,17 @@ class Studio:
     store: Store
     settings: AuditSettings
     optics: Optics
-    attacker: Optics  # differs from `optics` in a test of transfer
+    attacker: Optics  # differs from `optics` in a test of transfer, and behind a defence
     match_distance: float = USUAL_MATCH_DISTANCE  # of the attacker's embedder
+    target: Target | None = None
+    reencodes: bool = False  # whether attacked frames pass through H.264 before they are perceived
+
+    def defended(self, defence: Defence) -> "Studio":
+        return replace(self, optics=self.optics.defended(defence, self.settings.seed))
 
     def as_attacker(self) -> "Studio":
-        return replace(self, optics=self.attacker)
+        """An adaptive attack knows the very models that feed its target."""
+        return self if self.target else replace(self, optics=self.attacker)
 
     def calibrated(self, clips: Sequence[Clip]) -> "Studio":
         return replace(self, match_distance=self.as_attacker().measure_match_distance(clips))
@@ -57,7 +73,7 @@ class Studio:
         return self.store.has(self.entry(clip, attack))
 
     def entry(self, clip: Clip, attack: ChosenAttack | None) -> str:
-        pixels = self._pixels_key(clip, attack)
+        pixels = self._pixels_key(clip, attack), self.reencodes and attack is not None
         return self.store.entry("observations", key_of(pixels, self.optics.key(clip), self.settings.window))
 
     def take(self, clip: Clip, attack: ChosenAttack | None) -> Take:
@@ -99,7 +115,8 @@ class Studio:
             return key_of(RELEASE, clip.fingerprint)
         settings = self.settings.model_dump(include={"eps", "solver", "window", "seed"})
         recipe = attack.name, attack.attack.model_dump(mode="json"), settings, self.match_distance
-        return key_of(ATTACK_CODE, self.attacker.key(clip), recipe)
+        known = self.target and (self.target.identity, self.optics.key(clip))
+        return key_of(ATTACK_CODE, self.attacker.key(clip), recipe, known)
 
     def _clean_take(self, clip: Clip) -> Take:
         perception, observations, previews = self.optics.perception(clip), [], {}
@@ -113,40 +130,54 @@ class Studio:
         return Take(clip.numbers, clip.recording.size, observations, previews, AttackLog(), 0)
 
     def _attacked_take(self, clip: Clip, attack: ChosenAttack) -> Take:
-        clean, perception, window = (
-            self.take(clip, None),
-            self.optics.perception(clip),
-            self.settings.attacked,
-        )
+        clean, perception = self.take(clip, None), self.optics.perception(clip)
         observations, previews = list(clean.observations), dict(clean.previews)
         made = self._perturbation(clip, attack)
-        for position, image in zip(window, self.frames(clip, None, window), strict=True):
-            image += made[str(position)]
+        for position, image in zip(self.settings.attacked, self._shown(clip, attack), strict=True):
             observations[position] = perception.observe(image, clip.numbers[position])
             previews[clip.numbers[position]] = encode_preview(image)
         log = AttackLog.model_validate_json(made["log"].tobytes())
         return Take(clip.numbers, clean.size, observations, previews, log, float(made["seconds"]))
+
+    def _shown(self, clip: Clip, attack: ChosenAttack) -> Iterator[Image]:
+        window = self.settings.attacked
+        if not self.reencodes:
+            return self.frames(clip, attack, window)
+        # The clean frame before the window is the key frame, as one would be in a longer video.
+        frames = self.frames(clip, attack, range(window.start - 1, window.stop))
+        return islice(through_h264(frames, clip.recording.size), 1, None)
 
     def _perturbation(self, clip: Clip, attack: ChosenAttack) -> Arrays:
         """By position in the clip, the bytes to add to a clean frame, modulo 256."""
         entry = self.store.entry("perturbations", self._pixels_key(clip, attack))
         return self.store.fetch(entry, lambda: self._perturb(clip, attack))
 
+    def _victim(self, clip: Clip, recipe: TrackerRecipe) -> Victim:
+        def stock(label: str) -> tuple[list[Image], AttackLog]:
+            unaware, attack = replace(self, target=None), open_attack(label)
+            log = AttackLog.model_validate_json(unaware._perturbation(clip, attack)["log"].tobytes())
+            return list(unaware.frames(clip, attack, self.settings.attacked)), log
+
+        warps = self.warps(clip, None, recipe.camera) if recipe.camera else None
+        return Victim(recipe, warps, partial(self.frames, clip, None), stock)
+
     def _perturb(self, clip: Clip, attack: ChosenAttack) -> Arrays:
-        settings = self.settings
+        settings, attacker = self.settings, self.as_attacker()
         scene = Scene(
             clip.numbers,
             settings.attacked,
             list(self.frames(clip, None, settings.attacked)),
-            self.as_attacker().take(clip, None).observations,
-            self.attacker.perception(clip),
+            attacker.take(clip, None).observations,
+            replace(attacker.optics.perception(clip), seed=None),
             settings.eps,
             settings.solver,
             int(np.random.SeedSequence([settings.seed, clip.numbers.start]).generate_state(1)[0]),
             self.match_distance,
+            self._victim(clip, self.target.recipe) if self.target else None,
         )
         log, start = AttackLog(), time.perf_counter()
-        images = list(attack.attack.perturb(scene, log))
+        with seeded(scene.seed):
+            images = list(attack.attack.perturb(scene, log))
         made = {"seconds": np.array(time.perf_counter() - start)}
         for position, clean, image in zip(scene.window, scene.images, images, strict=True):
             if (np.maximum(image, clean) - np.minimum(image, clean)).max() > settings.eps:

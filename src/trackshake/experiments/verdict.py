@@ -1,8 +1,11 @@
 """What a tracker's rows allow one to say. Too little evidence is never called robustness."""
 
+from collections.abc import Sequence
+
 from trackshake.attacks.registry import ATTACKS, through
 from trackshake.core.choices import Choice
-from trackshake.experiments.results import CLEAN, Row, Verdict
+from trackshake.defences.registry import UNDEFENDED
+from trackshake.experiments.results import CLEAN, Results, Row, Subject, Verdict
 
 # A smaller loss is within what noise and the choice of seed do on a few clips.
 HARMFUL_LOSS = 2.0
@@ -12,7 +15,7 @@ LOWEST_CLEAN_IDF1 = 10.0
 
 
 def judge(rows: list[Row], uses_features: bool) -> Verdict:
-    """The verdict on one tracker from all its rows, the clean one among them."""
+    """The verdict on one tracker behind one defence from all its rows, the clean one among them."""
     clean = next(row for row in rows if row.attack == CLEAN)
     tried = [row for row in rows if row is not clean and through(row.attack) != "control"]
     landed = [row for row in tried if row.clips_attacked]
@@ -34,6 +37,7 @@ def judge(rows: list[Row], uses_features: bool) -> Verdict:
     return Verdict.model_validate(
         {
             "tracker": clean.tracker,
+            "defence": clean.defence,
             "is_paper_setting": clean.is_paper_setting,
             "status": status,
             "worst_attack": worst and worst.attack,
@@ -42,6 +46,22 @@ def judge(rows: list[Row], uses_features: bool) -> Verdict:
             "sentence": sentence,
         }
     )
+
+
+def failures(results: Results, subjects: Sequence[Subject], under: float) -> list[str]:
+    judged = [subject for subject in subjects if subject.defence != UNDEFENDED] or subjects
+    reasons = []
+    for verdict in results.verdicts:
+        worst = min((row for row in results.rows if row.subject == verdict.subject), key=lambda row: row.idf1)
+        if verdict.subject not in judged:
+            continue
+        if worst.idf1 < under:
+            reasons.append(
+                f"{worst.subject}: IDF1 {worst.idf1:.2f} (attack: {worst.attack}) is under {under:g}."
+            )
+        elif verdict.status == "inconclusive":
+            reasons.append(f"{verdict.subject}: an inconclusive audit does not pass.")
+    return reasons
 
 
 def _harm(clean: Row, worst: Row) -> str:
@@ -66,7 +86,7 @@ def _doubt(clean: Row, reaching: list[Row]) -> str | None:
     if not reaching:
         return "no attack was run that can reach this tracker"
     landed = [row for row in reaching if row.clips_attacked]
-    # Holding against attacks on the detector says nothing of an embedder that hid its gradient, or vice versa.
+    # Holding against attacks on the detector says nothing of an embedder that hid its gradient.
     routes = {through(row.attack) for row in landed}
     if failed := [row.attack for row in reaching if through(row.attack) not in routes]:
         return (
@@ -76,4 +96,7 @@ def _doubt(clean: Row, reaching: list[Row]) -> str | None:
     pairs = max(row.pairs - row.untracked if row.pairs else clean.track_pairs for row in landed)
     if pairs < FEWEST_PAIRS:
         return f"only {pairs} tracked pairs were attacked, and {FEWEST_PAIRS} are needed. Use more clips"
+    if clean.defence != UNDEFENDED and "tracker" not in routes:
+        worst = min(landed, key=lambda row: row.idf1)
+        return f"it loses {_harm(clean, worst)}, but only the adaptive attack can prove a defence"
     return None

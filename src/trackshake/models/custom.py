@@ -2,12 +2,11 @@
 
 import copy
 import hashlib
-import inspect
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+from trackshake.core.code import source_hash
 from trackshake.core.errors import InputError
 from trackshake.core.settings import Settings
 from trackshake.models.detector import Candidates, Detector, DetectorSettings
@@ -21,10 +20,7 @@ def module_hash(module: nn.Module) -> str:
     digest = hashlib.sha256(repr(module).encode())
     for tensor in (*module.parameters(), *module.buffers()):
         digest.update(tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
-    for kind in dict.fromkeys(type(part) for part in module.modules()):
-        source = getattr(inspect.getmodule(kind), "__file__", None)
-        if source and Path(source).is_file():
-            digest.update(Path(source).read_bytes())
+    digest.update(source_hash(*(type(part) for part in module.modules())).encode())
     return digest.hexdigest()
 
 

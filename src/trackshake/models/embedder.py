@@ -1,6 +1,6 @@
 """Boxes to crops to unit appearance vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trackshake.core.arrays import Features, Floats
+from trackshake.core.errors import InputError
 from trackshake.models.tuning import in_dtype
 
 Window: TypeAlias = tuple[slice, slice]  # rows and columns of a frame
@@ -44,6 +45,8 @@ class Embedder:
     device: torch.device
     crop_size: tuple[int, int] = (256, 128)
     rough_dtype: torch.dtype = torch.float32
+    # A defence: it is given the crops and the network, and answers in the network's place.
+    around: Callable[[Tensor, Callable[[Tensor], Tensor]], Tensor] | None = None
 
     @property
     def batch_size(self) -> int:
@@ -61,8 +64,14 @@ class Embedder:
     def features(self, patches: Sequence[Tensor], *, rough: bool = False) -> Tensor:
         """Unit vectors of one batch of patches, with gradient. `rough` allows lower precision."""
         crops = torch.cat([stretch(patch, self.crop_size) for patch in patches])
-        vectors = self._rough_network(crops.to(self.rough_dtype)) if rough else self.network(crops)
+        network = self._roughly if rough else self.network
+        vectors = self.around(crops, network) if self.around else network(crops)
+        if not isinstance(vectors, Tensor) or vectors.ndim < 2 or len(vectors) != len(crops):
+            raise InputError("a defence's `embed` must return a tensor with one vector per crop")
         return functional.normalize(vectors.float().flatten(1))
+
+    def _roughly(self, crops: Tensor) -> Tensor:
+        return self._rough_network(crops.to(self.rough_dtype)).float()
 
     def embed(self, frame: Tensor, xyxy: Floats) -> Features:
         patches = [frame[:, rows, columns] for rows, columns in crop_windows(xyxy, frame.shape[1:])]

@@ -1,14 +1,26 @@
 """The one way from an 8-bit frame to an observation, for clean and perturbed frames alike."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from trackshake.core.arrays import BoxTable, Image, Observation
+from trackshake.core.errors import InputError
 from trackshake.models.detector import Detector, confident_score
 from trackshake.models.embedder import Embedder
 from trackshake.models.pixels import as_frame, as_levels
+
+
+@contextmanager
+def seeded(*seeds: int) -> Iterator[None]:
+    """Torch's random numbers follow from `seeds` inside the block, and are untouched outside."""
+    with torch.random.fork_rng():
+        torch.manual_seed(int(np.random.SeedSequence(seeds).generate_state(1)[0]))
+        yield
 
 
 @dataclass(frozen=True)
@@ -18,6 +30,8 @@ class Perception:
     boxes: Detector | BoxTable
     embedder: Embedder | None
     device: torch.device
+    filter_frame: Callable[[Image, np.random.Generator], Image] | None = None  # a defence
+    seed: int | None = None  # fixes a defence's randomness in each frame; an attacker never knows it
 
     @property
     def confident_score(self) -> float:
@@ -30,8 +44,19 @@ class Perception:
         return Observation(rows.xyxy, rows.score)
 
     def observe(self, image: Image, number: int) -> Observation:
-        frame = as_frame(as_levels(image, self.device))
-        found = self.detect(frame, number)
-        if self.embedder is None:
-            return found
-        return Observation(found.xyxy, found.score, self.embedder.embed(frame, found.xyxy))
+        with nullcontext() if self.seed is None else seeded(self.seed, number):
+            frame = self.frame_of(image)
+            found = self.detect(frame, number)
+            if self.embedder is None:
+                return found
+            return Observation(found.xyxy, found.score, self.embedder.embed(frame, found.xyxy))
+
+    def frame_of(self, image: Image) -> Tensor:
+        """What the models are shown."""
+        if self.filter_frame is not None:
+            random = np.random.default_rng(int(torch.randint(2**62, ())))
+            filtered = np.ascontiguousarray(self.filter_frame(image.copy(), random))
+            if filtered.shape != image.shape or filtered.dtype != np.uint8:
+                raise InputError("a defence's `filter_frame` must return an 8-bit image of the same shape")
+            image = filtered
+        return as_frame(as_levels(image, self.device))

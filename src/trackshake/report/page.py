@@ -63,7 +63,7 @@ def _fitting(strips: Iterable[Strip], template: Template) -> tuple[dict[str, str
         room -= len(markup) + sum(map(len, new.values()))
         if room < 0:
             break
-        markups[strip.row.tracker] = markup
+        markups[str(strip.row.subject)] = markup
         pictures |= new
     return markups, pictures
 

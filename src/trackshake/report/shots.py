@@ -100,7 +100,7 @@ def mark_detections(view: View, seen: Observation) -> list[tuple[Rect, float]]:
 
 
 def mark_tracks(view: View, tracks: BoxTable, paired: Collection[int]) -> list[TrackMark]:
-    """The pair comes last, to be drawn on top. Others at the edge get no tag, as it would name a neighbour."""
+    """The pair comes last, to be drawn on top. A tag at the edge would seem to name a neighbour."""
     shown = tracks[view.shows(tracks.xyxy)]
     is_central = view.shows(np.tile(centre(shown.xyxy), 2)).tolist()
     marks = [

@@ -82,14 +82,14 @@ class _UnreadableError(Exception):
 
 def worst_rows(results: Results) -> list[Row]:
     """Each tracker's row under its worst attack, the most harmful first."""
-    worst = {(verdict.tracker, verdict.worst_attack) for verdict in results.verdicts}
-    rows = [row for row in results.rows if (row.tracker, row.attack) in worst]
+    worst = {(verdict.subject, verdict.worst_attack) for verdict in results.verdicts}
+    rows = [row for row in results.rows if (row.subject, row.attack) in worst]
     return sorted(rows, key=results.loss, reverse=True)
 
 
 def make_strip(results: Results, row: Row, folder: Path) -> Strip:
     """Of the clip in which the row's attack cost most."""
-    clean_row = results.clean_row(row.tracker)
+    clean_row = results.clean_row(row.subject)
     clip, clean_score, score = max(zip(results.clips, clean_row.clips, row.clips, strict=True), key=_harm)
     numbers = _shown_numbers(results.settings, clip)
     try:

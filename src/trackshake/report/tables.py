@@ -48,7 +48,7 @@ def cells(results: Results, row: Row) -> tuple[str, ...]:
     """One text for each of COLUMNS."""
     is_clean = row.attack == CLEAN
     return (
-        row.tracker,
+        str(row.subject),
         row.attack,
         f"{row.idf1:.1f}",
         "" if is_clean else f"{results.loss(row):z.1f}",

@@ -1,6 +1,7 @@
 """Frames to PNG, JPEG and MP4."""
 
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -15,6 +16,7 @@ from trackshake.core.errors import InputError
 from trackshake.core.files import replacing
 
 _PREVIEW_SIDE = 640
+USUAL_CRF = 23  # x264's default quality
 _BT709 = 1  # FFmpeg's code for its matrix, primaries and transfer alike
 
 
@@ -32,7 +34,9 @@ def encode_preview(image: Image) -> bytes:
 
 
 @contextmanager
-def video_writer(path: Path, size: tuple[int, int], fps: float) -> Iterator[Callable[[Image], None]]:
+def video_writer(
+    path: Path, size: tuple[int, int], fps: float, crf: int = 18
+) -> Iterator[Callable[[Image], None]]:
     """Yield `write(image)` for RGB frames of `size` (height, width), to make a lossy H.264 MP4.
 
     The file appears once the block has succeeded. Browsers play even sizes only, so an odd side
@@ -44,7 +48,7 @@ def video_writer(path: Path, size: tuple[int, int], fps: float) -> Iterator[Call
         av.open(str(draft.absolute()), "w", format="mp4", options={"movflags": "+faststart"}) as container,
     ):
         rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
+        stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
         codec.height, codec.width, codec.pix_fmt = height + height % 2, width + width % 2, "yuv420p"
@@ -62,3 +66,15 @@ def video_writer(path: Path, size: tuple[int, int], fps: float) -> Iterator[Call
 
         yield write
         container.mux(stream.encode())
+
+
+def through_h264(images: Iterable[Image], size: tuple[int, int]) -> Iterator[Image]:
+    """The frames as they come out of an ordinary H.264 video."""
+    with tempfile.TemporaryDirectory(prefix="trackshake-") as folder:
+        with video_writer(Path(folder, "clip.mp4"), size, 30, USUAL_CRF) as write:
+            for image in images:
+                write(image)
+        with av.open(Path(folder, "clip.mp4")) as container:
+            for picture in container.decode(video=0):
+                decoded = picture.to_ndarray(format="rgb24", src_colorspace=Colorspace.ITU709)
+                yield np.array(decoded[: size[0], : size[1]], np.uint8)

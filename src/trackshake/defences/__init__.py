@@ -1,0 +1,1 @@
+"""Defences: each filters frames, wraps the embedder or wraps the tracker."""
