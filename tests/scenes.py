@@ -20,6 +20,9 @@ CPU = torch.device("cpu")
 HEIGHT, WIDTH = 96, 160
 BOX = np.array([16, 32])  # width, height
 PATTERN = (8, 4)
+# Radians a frame. Real people's looks drift, and an exchange lasts only because of that: what is planted
+# must be nearer to the next clean frame than the true features from before the window are.
+DRIFT = 0.06
 DETECTOR, EMBEDDER = "scenes:Spotter", "scenes:Cloth:size=32x32"
 # Clips that are as short as BankTweak allows, as options of `audit`.
 SHORT = {"clip_length": 16, "window": (6, 10)}
@@ -37,10 +40,11 @@ def render(number, people=6):
     ground = 50 + 15 * np.sin(rows / 7) * np.cos(columns / 9)  # something for camera compensation to hold
     image = np.dstack([ground] * 3)
     for person, (left, top, right, bottom) in enumerate(boxes_at(number, people)):
-        pattern = np.random.default_rng(person).choice([-2, 2], (*PATTERN, 3))
+        first, second = np.random.default_rng(person).choice([-2, 2], (2, *PATTERN, 3))
+        pattern = np.cos(DRIFT * number) * first + np.sin(DRIFT * number) * second
         colour = np.roll([230, 200, 170], person) - 10 * (person // 3)
         image[top:bottom, left:right] = colour + pattern.repeat(4, 0).repeat(4, 1)
-    return (image + np.random.default_rng(number).integers(-1, 2, image.shape)).astype(np.uint8)
+    return (image + np.random.default_rng(number).uniform(-0.5, 1.5, image.shape)).astype(np.uint8)
 
 
 def write_sequence(folder, length=16, people=6, labelled=True):
