@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from trackshake.api.audit import AuditResult, audit, open_run
+    from trackshake.api.audit import audit
     from trackshake.api.parts import list_parts
+    from trackshake.api.result import AuditResult, open_run
     from trackshake.api.score import ScoreResult, score
     from trackshake.api.track import TrackResult, make_tracker, track
     from trackshake.api.train import TrainResult, train
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that scoring and tracking start without torch.
 _HOMES = {
-    "api.audit": ("AuditResult", "audit", "open_run"),
+    "api.audit": ("audit",),
+    "api.result": ("AuditResult", "open_run"),
     "api.parts": ("list_parts",),
     "api.score": ("ScoreResult", "score"),
     "api.track": ("TrackResult", "make_tracker", "track"),

@@ -14,13 +14,16 @@ from trackshake.experiments.results import AlarmRecord, ClipScore, Subject
 from trackshake.experiments.setups import Setup
 from trackshake.experiments.studio import Studio
 from trackshake.experiments.takes import Take
+from trackshake.experiments.traces import Matches, last_matches, store_trace
 from trackshake.scoring.metrics import Counts, count_sequence, is_mot20, scored_truth
+from trackshake.scoring.switches import find_switches
 
 
 @dataclass(frozen=True)
 class Replay:
     tracks: list[Tracks]  # by frame
     guard: Guard | None
+    matches: list[Matches]  # by frame
 
 
 @dataclass(frozen=True)
@@ -59,13 +62,13 @@ def replay(
     trackers = [recipe.make() for recipe in recipes]
     warps = {method: studio.warps(clip, attack, method) for method in {r.camera for r in recipes} if method}
     images = studio.frames(clip, attack) if any(recipe.needs_frames for recipe in recipes) else repeat(None)
-    runs: list[list[Tracks]] = [[] for _ in recipes]
+    runs = [Replay([], tracker if isinstance(tracker, Guard) else None, []) for tracker in trackers]
     for position, (seen, image) in enumerate(zip(take.observations, images, strict=False)):
         for recipe, tracker, run in zip(recipes, trackers, runs, strict=True):
             warp = warps[recipe.camera][position] if recipe.camera else None
-            run.append(tracker.update(seen.xyxy, seen.score, seen.feature, image, warp))
-    guards = [tracker if isinstance(tracker, Guard) else None for tracker in trackers]
-    return list(map(Replay, runs, guards))
+            run.tracks.append(tracker.update(seen.xyxy, seen.score, seen.feature, image, warp))
+            run.matches.append(last_matches(tracker, run.tracks[-1], clip.numbers[position]))
+    return runs
 
 
 def as_table(clip: Clip, run: list[Tracks]) -> BoxTable:
@@ -80,15 +83,15 @@ def tally(
     first, last = clip.numbers[settings.attacked[0]], clip.numbers[settings.attacked[-1]]
     truth = as_table(clip, undefended.tracks) if clip.truth is None else clip.truth
     result = as_table(clip, run)
-    counts = count_sequence(
-        *(table[(table.frame < first) | (table.frame > last)] for table in (truth, result)),
-        mot20=is_mot20(clip.recording.name),
-    )
+    scored = [table[(table.frame < first) | (table.frame > last)] for table in (truth, result)]
+    mot20 = is_mot20(clip.recording.name)
+    counts = count_sequence(*scored, mot20=mot20)
     clean_ends, ends = ((tracks[settings.before], tracks[settings.check]) for tracks in (clean.tracks, run))
     outcomes = pair_outcomes(take.log.pairs, take.observations[settings.before], clean_ends, ends)
     metrics = counts.metrics()
     seen = [take.observations[position] for position in settings.attacked]
     limit = studio.optics.detector and studio.optics.detector.settings.max_detections
+    is_traced = not studio.reencodes and (played is clean or take.log.pairs)
     score = ClipScore(
         idf1=metrics.idf1,
         idtp=counts.idtp,
@@ -96,6 +99,8 @@ def tally(
         idsw=metrics.idsw,
         outcomes=outcomes,
         take=entry,
+        switches=find_switches(*scored, mot20=mot20) if counts.idsw else [],
+        trace=store_trace(studio.store, played.matches) if is_traced else None,
         alarms=[
             AlarmRecord.model_validate(asdict(alarm) | {"frame": clip.numbers[alarm.frame - 1]})
             for alarm in (guard.alarms if guard else [])

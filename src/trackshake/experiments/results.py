@@ -10,6 +10,7 @@ from trackshake.core.errors import InputError
 from trackshake.core.files import replacing
 from trackshake.defences.registry import UNDEFENDED
 from trackshake.experiments.settings import AuditSettings
+from trackshake.scoring.switches import Switch
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
@@ -65,6 +66,8 @@ class ClipScore(BaseModel):
     outcomes: list[Outcome]  # of the attack's pairs
     take: str  # the stored observations, previews and attack log
     alarms: list[AlarmRecord] = []  # the guard's
+    switches: list[Switch] = []
+    trace: str | None = None  # the stored matches, of a clean run or of an attack with pairs
 
 
 class Row(BaseModel):

@@ -21,9 +21,9 @@ from trackshake.experiments.footage import Clip
 from trackshake.experiments.optics import Optics
 from trackshake.experiments.settings import AuditSettings
 from trackshake.experiments.store import Arrays, Store, key_of
-from trackshake.experiments.takes import Take
+from trackshake.experiments.takes import Take, previewed
 from trackshake.models.perception import seeded
-from trackshake.sources.writing import encode_preview, through_h264
+from trackshake.sources.writing import encode_change, encode_preview, through_h264
 from trackshake.tracking.camera import CameraMotion
 
 RELEASE = version("trackshake")
@@ -122,22 +122,22 @@ class Studio:
         perception, observations, previews = self.optics.perception(clip), [], {}
         for position, image in enumerate(self.frames(clip, None)):
             observations.append(perception.observe(image, clip.numbers[position]))
-            if (
-                self.settings.before <= position <= self.settings.attacked.stop
-                or position == self.settings.check
-            ):
+            if position in previewed(self.settings):
                 previews[clip.numbers[position]] = encode_preview(image)
         return Take(clip.numbers, clip.recording.size, observations, previews, AttackLog(), 0)
 
     def _attacked_take(self, clip: Clip, attack: ChosenAttack) -> Take:
         clean, perception = self.take(clip, None), self.optics.perception(clip)
-        observations, previews = list(clean.observations), dict(clean.previews)
+        observations, previews, changes = list(clean.observations), {}, {}
         made = self._perturbation(clip, attack)
         for position, image in zip(self.settings.attacked, self._shown(clip, attack), strict=True):
-            observations[position] = perception.observe(image, clip.numbers[position])
-            previews[clip.numbers[position]] = encode_preview(image)
+            number = clip.numbers[position]
+            observations[position] = perception.observe(image, number)
+            if not self.reencodes:  # no report shows those frames
+                previews[number] = encode_preview(image)
+                changes[number] = encode_change(made[str(position)], image, self.settings.eps)
         log = AttackLog.model_validate_json(made["log"].tobytes())
-        return Take(clip.numbers, clean.size, observations, previews, log, float(made["seconds"]))
+        return Take(clip.numbers, clean.size, observations, previews, log, float(made["seconds"]), changes)
 
     def _shown(self, clip: Clip, attack: ChosenAttack) -> Iterator[Image]:
         window = self.settings.attacked

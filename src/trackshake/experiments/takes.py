@@ -1,7 +1,7 @@
 """A take is one clip as perceived, clean or under one attack. Reading one needs no torch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -10,9 +10,17 @@ import numpy as np
 from trackshake.attacks.log import AttackLog
 from trackshake.core.arrays import BoxTable, Observation
 from trackshake.core.errors import InputError
+from trackshake.experiments.settings import AuditSettings
 from trackshake.experiments.store import DAMAGE, Arrays, read_arrays
 
-_PREVIEW = "preview_"
+# Clean frames with a preview, on each side of the window. A clip of the usual length has them all.
+PREVIEW_MARGIN = 15
+
+
+def previewed(settings: AuditSettings) -> range:
+    """The positions in a clip that a report can show."""
+    window = settings.attacked
+    return range(settings.clip_length)[max(0, window.start - PREVIEW_MARGIN) : window.stop + PREVIEW_MARGIN]
 
 
 @dataclass(frozen=True)
@@ -20,9 +28,10 @@ class Take:
     numbers: range
     size: tuple[int, int]  # of the frames: height, width
     observations: Sequence[Observation]
-    previews: dict[int, bytes]  # small JPEGs of the frames in and around the window, by frame number
+    previews: dict[int, bytes]  # small JPEGs by frame number; under an attack, of the window alone
     log: AttackLog
     attack_seconds: float
+    changes: dict[int, bytes] = field(default_factory=dict)  # likewise, of the magnified perturbation
 
     def as_arrays(self) -> Arrays:
         """The first four arrays make the file a valid `--detections`."""
@@ -35,9 +44,8 @@ class Take:
             "size": np.array(self.size),
             "log": np.frombuffer(self.log.model_dump_json().encode(), np.uint8),
             "attack_seconds": np.array(self.attack_seconds),
-            **{
-                f"{_PREVIEW}{number}": np.frombuffer(jpeg, np.uint8) for number, jpeg in self.previews.items()
-            },
+            **_packed("previews", self.previews),
+            **_packed("changes", self.changes),
         }
 
     @classmethod
@@ -46,14 +54,10 @@ class Take:
         table = BoxTable(
             frame, np.full(len(frame), -1), arrays["xyxy"], arrays["score"], None, arrays["feature"]
         )
-        previews = {
-            int(name.removeprefix(_PREVIEW)): array.tobytes()
-            for name, array in arrays.items()
-            if name.startswith(_PREVIEW)
-        }
+        previews, changes = _unpacked("previews", arrays), _unpacked("changes", arrays)
         log = AttackLog.model_validate_json(arrays["log"].tobytes())
         size, seconds = tuple(arrays["size"].tolist()), float(arrays["attack_seconds"])
-        return cls(numbers, size, list(table.observations(numbers)), previews, log, seconds)
+        return cls(numbers, size, list(table.observations(numbers)), previews, log, seconds, changes)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -61,3 +65,15 @@ class Take:
             return cls.from_arrays(read_arrays(path))
         except (*DAMAGE, KeyError):
             raise InputError(f"{path} is missing or damaged: run the audit again to restore it") from None
+
+
+def _packed(name: str, jpegs: dict[int, bytes]) -> Arrays:
+    """End to end, since every replay reads the take, and each array of an archive costs time."""
+    index = np.array([(number, len(jpeg)) for number, jpeg in jpegs.items()], np.int64).reshape(-1, 2)
+    return {name: np.frombuffer(b"".join(jpegs.values()), np.uint8), f"{name}_index": index}
+
+
+def _unpacked(name: str, arrays: Arrays) -> dict[int, bytes]:
+    numbers, lengths = arrays[f"{name}_index"].T
+    jpegs = np.split(arrays[name], lengths.cumsum())[:-1]
+    return {number: jpeg.tobytes() for number, jpeg in zip(numbers.tolist(), jpegs, strict=True)}

@@ -94,7 +94,8 @@ def make_strip(results: Results, row: Row, folder: Path) -> Strip:
     numbers = _shown_numbers(results.settings, clip)
     try:
         clean = _read_run(folder, clean_score.take, f"{clean_row.tracks}/{clip.tracks_file}", numbers)
-        attacked = _read_run(folder, score.take, f"{row.tracks}/{clip.tracks_file}", numbers)
+        attacked = _read_run(folder, score.take, f"{row.tracks}/{clip.tracks_file}", [])
+        attacked.take.previews.update(clean.take.previews | attacked.take.previews)
     except _UnreadableError as error:
         return Strip(row, clip, clean_score, score, None, str(error))
     return Strip(row, clip, clean_score, score, _film(results.settings, numbers, clean, attacked, score))

@@ -21,23 +21,26 @@ class Clear(NamedTuple):
     ml: int
 
 
-def count_clear(overlaps: Overlaps, links: Links) -> Clear:
+def matches_by_person(overlaps: Overlaps, links: Links) -> tuple[Overlaps, Ints, Ints]:
+    """The matched pairs in order of person, then of time; and the link and the step of each."""
     is_close = overlaps.iou >= MIN_IOU - EPS
     close, link = overlaps[is_close], links.of_pair[is_close]
     # A frame that either side leaves empty takes no step, and so breaks no match.
     shared_frames = np.intersect1d(close.truth_frame, close.result_frame)
     step = np.searchsorted(shared_frames, close.truth_frame[close.row])
-    matched = _match(close, link, step)
+    matched = np.flatnonzero(_match(close, link, step))
+    order = matched[np.argsort(links.truth[link[matched]], kind="stable")]
+    return close[order], link[order], step[order]
 
-    link, step = link[matched], step[matched]
-    order = np.argsort(links.truth[link], kind="stable")
-    link, step = link[order], step[order]
+
+def count_clear(overlaps: Overlaps, links: Links) -> Clear:
+    matches, link, step = matches_by_person(overlaps, links)
     person = links.truth[link]
     same_person = person[1:] == person[:-1]
     tracked = np.bincount(person, minlength=len(links.truth_boxes)) / links.truth_boxes
     return Clear(
         tp=len(link),
-        iou_sum=float(close.iou[matched].sum()),
+        iou_sum=float(matches.iou.sum()),
         idsw=int((same_person & (link[1:] != link[:-1])).sum()),
         frag=int((same_person & (step[1:] != step[:-1] + 1)).sum()),
         mt=int((tracked > 0.8).sum()),

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from trackshake.core.arrays import BoxTable, Floats, Mask
+from trackshake.core.arrays import BoxTable, Floats, Ints, Mask
 from trackshake.core.geometry import EPS
 from trackshake.scoring.assignment import best_total, match_frames
 from trackshake.scoring.clear import count_clear
@@ -94,11 +94,8 @@ def count_sequence(truth: BoxTable, result: BoxTable, *, mot20: bool = False) ->
 
     To leave frames out, remove them from both tables.
     """
-    overlaps = find_overlaps(truth, result)
-    is_scored = _is_scored(truth)
-    is_kept = ~_on_distractors(overlaps, truth, _MOT20_DISTRACTORS if mot20 else _DISTRACTORS)
-    overlaps = overlaps.among(is_scored, is_kept)
-    links = Links.between(overlaps, truth.id[is_scored], result.id[is_kept])
+    overlaps, truth_id, result_id = scored_overlaps(truth, result, mot20)
+    links = Links.between(overlaps, truth_id, result_id)
     hota_tp, hota_association_sum, hota_iou_sum = count_hota(overlaps, links)
     frames_together = np.bincount(links.of_pair, overlaps.iou >= MIN_IOU).astype(np.float64)
     met = frames_together > 0
@@ -112,6 +109,14 @@ def count_sequence(truth: BoxTable, result: BoxTable, *, mot20: bool = False) ->
         hota_association_sum=hota_association_sum,
         hota_iou_sum=hota_iou_sum,
     )
+
+
+def scored_overlaps(truth: BoxTable, result: BoxTable, mot20: bool) -> tuple[Overlaps, Ints, Ints]:
+    """The overlaps of the boxes that count, and the ids of those boxes on either side."""
+    overlaps = find_overlaps(truth, result)
+    is_scored = _is_scored(truth)
+    is_kept = ~_on_distractors(overlaps, truth, _MOT20_DISTRACTORS if mot20 else _DISTRACTORS)
+    return overlaps.among(is_scored, is_kept), truth.id[is_scored], result.id[is_kept]
 
 
 def scored_truth(truth: BoxTable) -> BoxTable:

@@ -26,7 +26,7 @@ class Overlaps:
     column: Ints
     iou: Floats
 
-    def __getitem__(self, pairs: Mask) -> Self:
+    def __getitem__(self, pairs: Mask | Ints) -> Self:
         return replace(self, row=self.row[pairs], column=self.column[pairs], iou=self.iou[pairs])
 
     def among(self, truth_boxes: Mask, result_boxes: Mask) -> Self:

@@ -27,10 +27,26 @@ def encode_png(image: Image) -> bytes:
 
 def encode_preview(image: Image) -> bytes:
     """A small JPEG, to look at and never to score."""
+    return _encode_jpeg(_shrunk(image, cv2.INTER_AREA), 72)
+
+
+def encode_change(added: Image, changed: Image, eps: int) -> bytes:
+    """A preview of what was `added`, modulo 256, to give `changed`. Grey is 0, and white is `eps`."""
+    # Pixels are picked, since an average of a perturbation is close to nothing.
+    added, changed = (_shrunk(image, cv2.INTER_NEAREST) for image in (added, changed))
+    change = changed.astype(np.float32) - (changed - added)
+    return _encode_jpeg((128 + change * (127 / max(eps, 1))).round().astype(np.uint8), 40)
+
+
+def _shrunk(image: Image, interpolation: int) -> Image:
     scale = min(1, _PREVIEW_SIDE / max(image.shape[:2]))
     size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    small = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+    return np.asarray(cv2.resize(image, size, interpolation=interpolation), np.uint8)
+
+
+def _encode_jpeg(image: Image, quality: int) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 @contextmanager

@@ -1,0 +1,66 @@
+"""A finished audit."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from trackshake.api.arguments import AnyPath
+from trackshake.core.errors import InputError
+from trackshake.experiments.folder import REPORT_FILE, is_empty
+from trackshake.experiments.results import Results, Row, Subject, Verdict
+from trackshake.experiments.verdict import failures
+from trackshake.report.page import write_report
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    """A finished audit. Without an `out`, its folder is temporary and goes when this object does."""
+
+    results: Results
+    folder: Path
+    measured: Sequence[Subject] = ()  # by this call; the folder may hold earlier trackers too
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.results.rows
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return self.results.verdicts
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT_FILE
+
+    def failures(self, under: float) -> list[str]:
+        """Why the audit does not show a worst-case IDF1 of at least `under`; empty if it does.
+
+        Where defences were given, the defended trackers are judged.
+        """
+        return failures(self.results, self.measured or [verdict.subject for verdict in self.verdicts], under)
+
+    def write_report(self) -> Path:
+        """Make report.html anew from the run folder."""
+        write_report(self.results, self.folder)
+        return self.report
+
+    def save(self, folder: AnyPath) -> Path:
+        """Copy the run folder to a new or empty one."""
+        folder = Path(folder)
+        if folder.resolve() != self.folder.resolve():
+            if not is_empty(folder) or folder.resolve().is_relative_to(self.folder.resolve()):
+                raise InputError(f"{folder} is taken: choose a new or empty folder outside the run's own")
+            try:
+                shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+            except OSError as error:
+                raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
+        return folder
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{verdict.subject}: {verdict.sentence}" for verdict in self.verdicts)
+
+
+def open_run(folder: AnyPath) -> AuditResult:
+    """The audit that a run folder holds."""
+    return AuditResult(Results.read(Path(folder)), Path(folder))

@@ -1,0 +1,50 @@
+"""Which track took which detection in each frame of a replay, and how. Reading a trace needs no tracker."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trackshake.core.arrays import Tracks
+from trackshake.core.errors import InputError
+from trackshake.core.protocols import Tracker
+from trackshake.defences.guard import Guard
+from trackshake.experiments.store import DAMAGE, Store, read_arrays
+
+# A tracker that is not built in tells only what it reports: its `stage` is empty and its `banked` false.
+MATCH = np.dtype(
+    [("frame", "i8"), ("id", "i8"), ("detection", "i4"), ("stage", "S16"), ("banked", "?"), ("reported", "?")]
+)
+Matches: TypeAlias = NDArray[np.void]
+
+
+def last_matches(tracker: Tracker, reported: Tracks, number: int) -> Matches:
+    """Of the step that the tracker has just made, on frame `number`."""
+    from trackshake.tracking.engine import Engine  # Numba, which a report does without
+
+    inner = tracker.tracker if isinstance(tracker, Guard) else tracker
+    told: Any = inner.trace() if isinstance(inner, Engine) else reported
+    matches = np.zeros(len(told.id), MATCH)
+    matches["frame"], matches["id"], matches["detection"] = number, told.id, told.detection
+    matches["reported"] = (told.id[:, None] == reported.id).any(1)
+    if told is not reported:
+        matches["stage"], matches["banked"] = told.stage, told.banked
+    return matches
+
+
+def store_trace(store: Store, steps: Sequence[Matches]) -> str:
+    """Its entry. Trackers that did the same share one."""
+    matches = np.concatenate(steps)
+    entry = store.entry("traces", hashlib.sha256(matches.tobytes()).hexdigest()[:32])
+    store.fetch(entry, lambda: {"matches": matches})
+    return entry
+
+
+def read_trace(path: Path) -> Matches:
+    try:
+        return read_arrays(path)["matches"].astype(MATCH, casting="no")
+    except (*DAMAGE, KeyError, TypeError):
+        raise InputError(f"{path} is missing or damaged: run the audit again to restore it") from None
