@@ -8,10 +8,13 @@ if TYPE_CHECKING:
     from trackshake.api.parts import list_parts
     from trackshake.api.result import AuditResult, open_run
     from trackshake.api.score import ScoreResult, score
+    from trackshake.api.study import study
+    from trackshake.api.study_result import StudyResult
     from trackshake.api.track import TrackResult, make_tracker, track
     from trackshake.api.train import TrainResult, train
     from trackshake.core.arrays import Tracks
     from trackshake.core.errors import InputError
+    from trackshake.experiments.estimate import Estimate
 
 # Each name is imported on first use, so that scoring and tracking start without torch.
 _HOMES = {
@@ -19,16 +22,21 @@ _HOMES = {
     "api.result": ("AuditResult", "open_run"),
     "api.parts": ("list_parts",),
     "api.score": ("ScoreResult", "score"),
+    "api.study": ("study",),
+    "api.study_result": ("StudyResult",),
     "api.track": ("TrackResult", "make_tracker", "track"),
     "api.train": ("TrainResult", "train"),
     "core.arrays": ("Tracks",),
     "core.errors": ("InputError",),
+    "experiments.estimate": ("Estimate",),
 }
 
 __all__ = [
     "AuditResult",
+    "Estimate",
     "InputError",
     "ScoreResult",
+    "StudyResult",
     "TrackResult",
     "Tracks",
     "TrainResult",
@@ -37,6 +45,7 @@ __all__ = [
     "make_tracker",
     "open_run",
     "score",
+    "study",
     "track",
     "train",
 ]

@@ -37,6 +37,9 @@ STEP_ONE_PHASES = 3
 
 # What the one who acts and the other one show in phases 1 to 4. Person a acts in the odd phases.
 ROLES = {1: ("copy", "own key"), 2: ("copy", "own key"), 3: ("other key", "self"), 4: ("other key", "self")}
+# The direct way has this one phase.
+DIRECT = PHASES
+ROLES[DIRECT] = ("copy", "copy")
 
 # Distances that are near or far enough for the fast solver, in units of the matching threshold.
 APART = 1.75
@@ -71,6 +74,7 @@ class BankTweak(Attack):
 
     pairing: Pairing = "nearest"
     step2: bool = True
+    direct: bool = False  # the paper's counter-example: each shows the other's look at once, in every frame
     steps: int | None = Field(None, ge=1, le=10_000)  # a frame, after the first phase
 
     def effort(self, solver: SolverName) -> float:
@@ -84,7 +88,8 @@ class BankTweak(Attack):
         exchange = _Exchange(scene, people, self._recipe(scene.solver), log)
         for index, image in enumerate(scene.images):
             phase = index * PHASES // len(scene.window)  # a longer window repeats each phase
-            yield exchange.play(index, phase) if self.step2 or phase < STEP_ONE_PHASES else image
+            is_played = self.step2 or phase < STEP_ONE_PHASES
+            yield exchange.play(index, DIRECT if self.direct else phase) if is_played else image
 
     def _recipe(self, solver: SolverName) -> Recipe:
         recipe = RECIPES[solver]

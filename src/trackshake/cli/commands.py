@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import trackshake
-from trackshake.cli import auditing, display, tracking
+from trackshake.cli import auditing, display, reporting, studying, tracking
 
 app = Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -26,7 +26,8 @@ def trackshake_command(
 
 
 app.command()(auditing.audit)
-app.command()(auditing.report)
+app.command()(studying.study)
+app.command()(reporting.report)
 app.command()(tracking.track)
 app.command()(tracking.score)
 app.command()(tracking.train)

@@ -95,6 +95,15 @@ Clips = Annotated[
 ClipLength = Annotated[int, Option(metavar="N", help="Frames a clip.", rich_help_panel=FOOTAGE)]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same results on the same machine.")]
 
+Ray = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Spread the clips over this Ray cluster; local starts one here."),
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Only print the work left, with its time and disk space.")]
+NoFootage = Annotated[
+    bool, Option("--no-footage", help="Leave all pictures out of the report. DIR/store still holds previews.")
+]
+
 
 def percentage(value: float | None) -> float | None:
     if value is not None and not (value == 0 or 1 < value <= 100):

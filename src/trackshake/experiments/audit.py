@@ -4,31 +4,35 @@ import os
 import platform
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
+from trackshake.core.errors import InputError
 from trackshake.core.files import replacing
-from trackshake.core.protocols import USUAL_MATCH_DISTANCE, Progress
+from trackshake.core.protocols import Progress
 from trackshake.defences.registry import UNDEFENDED
 from trackshake.experiments.folder import claimed
 from trackshake.experiments.footage import Clip, Footage
 from trackshake.experiments.lineup import Entrant
+from trackshake.experiments.models import ModelChoices
 from trackshake.experiments.notes import notes_on
 from trackshake.experiments.optics import Optics, embedder_record, table_key
-from trackshake.experiments.pace import Pace
+from trackshake.experiments.pace import announce, estimate
 from trackshake.experiments.replay import Replay, Tally, as_table, play
-from trackshake.experiments.results import CLEAN, Results, Row, Subject
+from trackshake.experiments.results import CLEAN, Results, Row, SequenceScore, Subject
 from trackshake.experiments.rows import frames_folder, make_row, tracks_folder
 from trackshake.experiments.sampling import choose_clips
 from trackshake.experiments.settings import AuditSettings
-from trackshake.experiments.setups import Setup, set_up
+from trackshake.experiments.setups import Setup
+from trackshake.experiments.shifts import Shift
 from trackshake.experiments.store import Store, key_of
 from trackshake.experiments.studio import ATTACK_CODE, Studio
 from trackshake.experiments.survival import measure_survival
 from trackshake.experiments.verdict import judge
+from trackshake.experiments.workers import ThisProcess, Workers, complete, describe
 from trackshake.models.embedder import Embedder
-from trackshake.models.ensemble import Ensemble
+from trackshake.scoring.metrics import Counts
 from trackshake.sources.boxes import write_results
 from trackshake.sources.writing import encode_png
 
@@ -45,17 +49,21 @@ class Audit:
     progress: Progress
     options: dict[str, list[str]] = field(default_factory=dict)
     tries_h264: bool = True
+    models: ModelChoices | None = None  # needed by workers on other machines
+    workers: Workers = field(default_factory=ThisProcess)
 
     def run(self, entrants: Sequence[Entrant], folder: Path) -> Results:
-        clips = choose_clips(self.footage, self.settings, self.optics, self.progress)
-        attacker = replace(self.optics, embedder=Ensemble.of(self.surrogates or [self.optics.embedder]))
-        studio = Studio(Store(folder), self.settings, self.optics, attacker)
+        shift = self.shift(entrants, folder)
         # A broken frame, or a model that fails on its first, is met here, before the folder is touched.
-        _decode([clip for clip in clips if not studio.has(clip, None)], self.progress)
-        _try_perception(studio, clips[0], entrants)
-        with claimed(folder, self._experiment(studio, clips)) as earlier:
-            entrants = [entrant.with_earlier_attacks(earlier) for entrant in entrants]
-            results = self._measure(studio, clips, entrants)
+        _decode([clip for clip in shift.clips if not shift.studio.has(clip, None)], self.progress)
+        _try_perception(shift)
+        announce(estimate([shift], folder), folder)
+        with claimed(folder, experiment_of(shift)) as earlier:
+            shift = replace(shift, entrants=[entrant.with_earlier_attacks(earlier) for entrant in entrants])
+            [shift], faults = complete([shift], self.workers, self.progress)
+            for clip, fault in faults.items():
+                raise InputError(f"{describe(clip, fault)}. The work on the other clips is kept") from fault
+            results = self.measure(shift, folder)
             if earlier:
                 _keep_other_subjects(results, earlier)
             for row in results.rows:
@@ -65,50 +73,32 @@ class Audit:
             results.write(folder)
         return results
 
-    def _experiment(self, studio: Studio, clips: list[Clip]) -> str:
-        """Rows can share a table only if they share this."""
-        footage = [
-            (str(clip.record), table_key(clip.truth), self.optics.key(clip), studio.attacker.key(clip))
-            for clip in clips
-        ]
-        return key_of(ATTACK_CODE, self.settings.model_dump(exclude={"frames", "split", "clips"}), footage)
+    def shift(self, entrants: Sequence[Entrant], folder: Path) -> Shift:
+        """The pixel work, for the store of `folder`."""
+        clips = choose_clips(self.footage, self.settings, self.optics, self.progress)
+        studio = Studio.of(Store(folder), self.settings, self.workers.adopt(self.optics), self.surrogates)
+        return Shift(studio, entrants, clips, self.models)
 
-    def _calibrated(
-        self, studio: Studio, clips: list[Clip], entrants: Sequence[Entrant]
-    ) -> tuple[Studio, Sequence[Entrant], float]:
-        """Studio and entrants at the distances of their embedders, and the trackers' matching distance."""
-        match_distance = studio.measure_match_distance(clips)
-        if match_distance != USUAL_MATCH_DISTANCE:
-            entrants = [entrant.rescaled(match_distance / USUAL_MATCH_DISTANCE) for entrant in entrants]
-        return studio.calibrated(clips), entrants, match_distance
-
-    def _measure(self, studio: Studio, clips: list[Clip], entrants: Sequence[Entrant]) -> Results:
-        studio, entrants, match_distance = self._calibrated(studio, clips, entrants)
-        setups = set_up(studio, entrants)
-        pace = Pace(setups, clips, self.progress)
+    def measure(self, shift: Shift, folder: Path) -> Results:
+        """Replay a calibrated shift, and write its tracks to `folder`."""
         tallies: dict[tuple[Subject, str], list[Tally]] = defaultdict(list)
-        for index, clip in enumerate(clips):
+        for done, clip in enumerate(shift.clips, 1):
             clean_runs: dict[Subject, Replay] = {}
-            for place, setup in enumerate(setups):
+            for setup in shift.setups:
                 for subject, (played, counted) in play(setup, clip, clean_runs).items():
                     tallies[subject, setup.label].append(counted)
-                    folder = studio.store.folder / tracks_folder(subject, setup.label)
-                    write_results(folder / clip.record.tracks_file, as_table(clip, played.tracks))
+                    tracks = folder / tracks_folder(subject, setup.label) / clip.record.tracks_file
+                    write_results(tracks, as_table(clip, played.tracks))
                 if self.save_frames:
-                    _save_frames(setup, clip)
-                pace.finish(index, place)
-        results = self._results(clips, entrants, tallies, match_distance)
+                    _save_frames(setup, clip, folder)
+            self.progress("Tracking and scoring", done, len(shift.clips))
+        results = self._results(shift, tallies)
         if self.tries_h264:
-            measure_survival(results, setups, clips, self.progress)
+            measure_survival(results, shift.setups, list(shift.clips), self.progress)
         return results
 
-    def _results(
-        self,
-        clips: list[Clip],
-        entrants: Sequence[Entrant],
-        tallies: dict[tuple[Subject, str], list[Tally]],
-        match_distance: float,
-    ) -> Results:
+    def _results(self, shift: Shift, tallies: dict[tuple[Subject, str], list[Tally]]) -> Results:
+        clips, entrants = list(shift.clips), shift.entrants
         detector = self.optics.detector_record(clips)
         shared = {
             "data": ", ".join(dict.fromkeys(clip.recording.name for clip in clips)),
@@ -123,8 +113,10 @@ class Audit:
             for entrant in entrants
             for attack in (CLEAN, *entrant.attacks)
         ]
+        for row in rows:
+            row.by_sequence = _by_sequence(clips, tallies[row.subject, row.attack])
         return Results(
-            versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+            versions=library_versions(),
             # A file's name need not be valid text, but JSON must be.
             sources=[os.fsencode(source.path).decode(errors="replace") for source in self.footage.recordings],
             settings=self.settings,
@@ -133,7 +125,7 @@ class Audit:
             detector=detector,
             embedder=embedder_record(self.optics.embedder),
             surrogates=[embedder_record(surrogate) for surrogate in self.surrogates],
-            match_distance=match_distance,
+            match_distance=shift.match_distance,
             reference="ground truth" if self.footage.is_labelled else "clean run",
             clips_cut=len(self.footage.clips),
             clips=[clip.record for clip in clips],
@@ -147,6 +139,27 @@ class Audit:
         )
 
 
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def experiment_of(shift: Shift) -> str:
+    """Rows can share a table only if they share this."""
+    studio = shift.studio
+    footage = [
+        (str(clip.record), table_key(clip.truth), studio.optics.key(clip), studio.attacker.key(clip))
+        for clip in shift.clips
+    ]
+    return key_of(ATTACK_CODE, studio.settings.model_dump(exclude={"frames", "split", "clips"}), footage)
+
+
+def _by_sequence(clips: list[Clip], tallies: list[Tally]) -> dict[str, SequenceScore]:
+    counts: dict[str, Counts] = defaultdict(Counts)
+    for clip, tally in zip(clips, tallies, strict=True):
+        counts[clip.recording.name] += tally.counts
+    return {name: SequenceScore.model_validate(asdict(total.metrics())) for name, total in counts.items()}
+
+
 def _decode(clips: list[Clip], progress: Progress) -> None:
     for done, clip in enumerate(clips, 1):
         for _ in clip.recording.frames(clip.numbers):
@@ -154,8 +167,9 @@ def _decode(clips: list[Clip], progress: Progress) -> None:
         progress("Checking frames", done, len(clips))
 
 
-def _try_perception(studio: Studio, clip: Clip, entrants: Sequence[Entrant]) -> None:
-    for setup in set_up(studio, entrants):
+def _try_perception(shift: Shift) -> None:
+    clip = shift.clips[0]
+    for setup in shift.setups:
         if setup.attack is None and not setup.studio.has(clip, None):
             [image] = clip.recording.frames(clip.numbers[:1])
             setup.studio.optics.perception(clip).observe(image, clip.numbers[0])
@@ -170,11 +184,11 @@ def _keep_other_subjects(results: Results, earlier: Results) -> None:
         listed.sort(key=lambda entry: (place[entry.tracker], entry.defence != UNDEFENDED))
 
 
-def _save_frames(setup: Setup, clip: Clip) -> None:
+def _save_frames(setup: Setup, clip: Clip, run_folder: Path) -> None:
     """The whole clip, before any defence, so that `track` can be run on the folder as it is."""
     if setup.attack is None:
         return
-    folder = setup.studio.store.folder / frames_folder(setup.entrants[0].subject, setup.label)
+    folder = run_folder / frames_folder(setup.entrants[0].subject, setup.label)
     for number, image in zip(clip.numbers, setup.studio.frames(clip, setup.attack), strict=True):
         with replacing(folder / clip.recording.name / f"{number:06d}.png") as draft:
             draft.write_bytes(encode_png(image))

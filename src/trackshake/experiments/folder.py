@@ -16,8 +16,10 @@ from trackshake.experiments.results import RESULTS_FILE, Results
 from trackshake.experiments.store import STORE_FOLDER, key_of
 
 REPORT_FILE = "report.html"
+ROWS_FILE = "rows.csv"
 EARLIER_FOLDER = "earlier"
-_OUTPUTS = (RESULTS_FILE, REPORT_FILE, "tracks", "frames")
+STUDIES_FOLDER = "studies"
+_OUTPUTS = (RESULTS_FILE, REPORT_FILE, ROWS_FILE, "tracks", "frames", STUDIES_FOLDER)
 # Names the experiment whose outputs the folder holds, and marks the folder as a run's.
 _EXPERIMENT_FILE = f"{STORE_FOLDER}/trackshake-experiment"
 _LOCK_FILE = f"{STORE_FOLDER}/lock"
@@ -37,8 +39,12 @@ def is_empty(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and {path.name for path in folder.iterdir()} <= _LITTER)
 
 
+def nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.absolute().parents) if path.exists())
+
+
 def check_usable(folder: Path, sources: Sequence[Path]) -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    nearest = nearest_existing(folder)
     if not nearest.is_dir():
         raise InputError(f"cannot use {folder} as the output folder: {nearest} is a file")
     if not os.access(nearest, os.W_OK):
@@ -54,7 +60,14 @@ def check_usable(folder: Path, sources: Sequence[Path]) -> None:
 
 @contextmanager
 def claimed(folder: Path, experiment: str) -> Iterator[Results | None]:
-    """Hold the folder for one run, and yield the results that the same experiment has there already.
+    """Hold the folder for one audit, and yield the results that the same experiment has there already."""
+    with held(folder, experiment):
+        yield Results.read(folder) if (folder / RESULTS_FILE).exists() else None
+
+
+@contextmanager
+def held(folder: Path, experiment: str) -> Iterator[None]:
+    """Keep other runs out of the folder.
 
     Another experiment's outputs move to `earlier/`. The store stays, as its keys cannot mislead.
     """
@@ -69,18 +82,21 @@ def claimed(folder: Path, experiment: str) -> Iterator[Results | None]:
         raise InputError(f"cannot write {folder}: {error.strerror}") from None
     with lock:
         if marker.read_bytes() != experiment.encode():
-            _set_aside(folder)
+            set_aside(folder, _OUTPUTS)
             with replacing(marker) as draft:
                 draft.write_text(experiment)
-        yield Results.read(folder) if (folder / RESULTS_FILE).exists() else None
+        for leftover in list(marker.parent.rglob(".*.draft*")):  # of a run that was killed
+            leftover.unlink(missing_ok=True)
+        yield
 
 
-def _set_aside(folder: Path) -> None:
+def set_aside(folder: Path, outputs: Sequence[str]) -> Path:
     shelves = (folder / EARLIER_FOLDER / str(number) for number in count(1))
     shelf = next(path for path in shelves if not path.exists())
-    for name in _OUTPUTS:
+    for name in outputs:
         if (folder / name).exists():
-            shelf.mkdir(parents=True, exist_ok=True)
+            (shelf / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).rename(shelf / name)
     if shelf.exists():
         logger.info("The footage, models or settings have changed. Earlier outputs are now in %s.", shelf)
+    return shelf

@@ -16,7 +16,7 @@ from trackshake.sources.discover import open_recordings
 from trackshake.sources.recording import Recording
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Clip:
     recording: Recording
     numbers: range

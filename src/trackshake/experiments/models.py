@@ -1,9 +1,10 @@
 """The models that a user chose, each loaded once and only when it is first used."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from trackshake.core.errors import InputError
 from trackshake.models.catalog import DEFAULT_DETECTOR, DEFAULT_EMBEDDER
@@ -26,6 +27,9 @@ class ModelChoices:
     classes: tuple[str | int, ...]
     device: str
     folder: Path | None
+    surrogates: tuple[ModelChoice, ...] = ()
+    # Choices that are made from this one by `replace` share what is loaded.
+    loaded: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.detections is not None and self.detector is not None:
@@ -45,8 +49,19 @@ class ModelChoices:
         if self.detections is not None:
             return None
         choice = DEFAULT_DETECTOR if self.detector is None else self.detector
-        return self.loader.detector(choice, "+".join(map(str, self.classes)) or None)
+        return self._once(self.loader.detector, choice, "+".join(map(str, self.classes)) or None)
 
     @cached_property
     def loaded_embedder(self) -> "Embedder":
-        return self.loader.embedder(DEFAULT_EMBEDDER if self.embedder is None else self.embedder)
+        return self._once(self.loader.embedder, DEFAULT_EMBEDDER if self.embedder is None else self.embedder)
+
+    @cached_property
+    def loaded_surrogates(self) -> "list[Embedder]":
+        return [self._once(self.loader.embedder, surrogate) for surrogate in self.surrogates]
+
+    def _once(self, load: Callable[..., Any], choice: ModelChoice, *settings: str | None) -> Any:
+        # The choice is kept beside its model, so that no other object can take over its id.
+        key = load.__name__, choice if isinstance(choice, str) else id(choice), settings
+        if key not in self.loaded:
+            self.loaded[key] = choice, load(choice, *settings)
+        return self.loaded[key][1]

@@ -70,6 +70,15 @@ class ClipScore(BaseModel):
     trace: str | None = None  # the stored matches, of a clean run or of an attack with pairs
 
 
+class SequenceScore(BaseModel):
+    idf1: float
+    hota: float
+    deta: float
+    assa: float
+    mota: float
+    idsw: int
+
+
 class Row(BaseModel):
     """One tracker behind one defence under one attack, over all clips. Metrics are in percent."""
 
@@ -103,6 +112,7 @@ class Row(BaseModel):
     frames: str | None
     stand_ins: list[str]
     clips: list[ClipScore]  # in the order of `Results.clips`
+    by_sequence: dict[str, SequenceScore] = {}
 
     @property
     def subject(self) -> Subject:
@@ -125,25 +135,8 @@ class Verdict(BaseModel):
         return Subject(self.tracker, self.defence)
 
 
-class Results(BaseModel):
+class ResultsFile(BaseModel):
     format: int = FORMAT
-    versions: dict[str, str]
-    sources: list[str]
-    settings: AuditSettings
-    # As they were given: detector, detections, embedder, surrogate, classes and gt, each a list of texts.
-    options: dict[str, list[str]] = {}
-    device: str
-    detector: ModelRecord  # named "stored detections" if they came from files
-    embedder: ModelRecord
-    surrogates: list[ModelRecord]  # the embedders that attacks were made for, if not `embedder`
-    match_distance: float
-    reference: Literal["ground truth", "clean run"]
-    clips_cut: int
-    clips: list[ClipRecord]
-    left_out: list[ClipRecord]  # for missing frames
-    notes: list[str]
-    verdicts: list[Verdict]
-    rows: list[Row]
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -163,6 +156,26 @@ class Results(BaseModel):
     def write(self, folder: Path) -> None:
         with replacing(folder / RESULTS_FILE) as draft:
             draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+
+class Results(ResultsFile):
+    versions: dict[str, str]
+    sources: list[str]
+    settings: AuditSettings
+    # As they were given: detector, detections, embedder, surrogate, classes and gt, each a list of texts.
+    options: dict[str, list[str]] = {}
+    device: str
+    detector: ModelRecord  # named "stored detections" if they came from files
+    embedder: ModelRecord
+    surrogates: list[ModelRecord]  # the embedders that attacks were made for, if not `embedder`
+    match_distance: float
+    reference: Literal["ground truth", "clean run"]
+    clips_cut: int
+    clips: list[ClipRecord]
+    left_out: list[ClipRecord]  # for missing frames
+    notes: list[str]
+    verdicts: list[Verdict]
+    rows: list[Row]
 
     def row(self, tracker: str, attack: str = CLEAN, defence: str = UNDEFENDED) -> Row:
         for row in self.rows:

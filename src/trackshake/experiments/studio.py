@@ -22,6 +22,8 @@ from trackshake.experiments.optics import Optics
 from trackshake.experiments.settings import AuditSettings
 from trackshake.experiments.store import Arrays, Store, key_of
 from trackshake.experiments.takes import Take, previewed
+from trackshake.models.embedder import Embedder
+from trackshake.models.ensemble import Ensemble
 from trackshake.models.perception import seeded
 from trackshake.sources.writing import encode_change, encode_preview, through_h264
 from trackshake.tracking.camera import CameraMotion
@@ -52,6 +54,13 @@ class Studio:
     target: Target | None = None
     reencodes: bool = False  # whether attacked frames pass through H.264 before they are perceived
 
+    @classmethod
+    def of(
+        cls, store: Store, settings: AuditSettings, optics: Optics, surrogates: Sequence[Embedder]
+    ) -> "Studio":
+        attacker = replace(optics, embedder=Ensemble.of(surrogates or [optics.embedder]))
+        return cls(store, settings, optics, attacker)
+
     def defended(self, defence: Defence) -> "Studio":
         return replace(self, optics=self.optics.defended(defence, self.settings.seed))
 
@@ -75,6 +84,9 @@ class Studio:
     def entry(self, clip: Clip, attack: ChosenAttack | None) -> str:
         pixels = self._pixels_key(clip, attack), self.reencodes and attack is not None
         return self.store.entry("observations", key_of(pixels, self.optics.key(clip), self.settings.window))
+
+    def perturbation_entry(self, clip: Clip, attack: ChosenAttack) -> str:
+        return self.store.entry("perturbations", self._pixels_key(clip, attack))
 
     def take(self, clip: Clip, attack: ChosenAttack | None) -> Take:
         def make() -> Arrays:
@@ -149,8 +161,7 @@ class Studio:
 
     def _perturbation(self, clip: Clip, attack: ChosenAttack) -> Arrays:
         """By position in the clip, the bytes to add to a clean frame, modulo 256."""
-        entry = self.store.entry("perturbations", self._pixels_key(clip, attack))
-        return self.store.fetch(entry, lambda: self._perturb(clip, attack))
+        return self.store.fetch(self.perturbation_entry(clip, attack), lambda: self._perturb(clip, attack))
 
     def _victim(self, clip: Clip, recipe: TrackerRecipe) -> Victim:
         def stock(label: str) -> tuple[list[Image], AttackLog]:

@@ -1,0 +1,1 @@
+"""Studies: grids of audits that share one store."""

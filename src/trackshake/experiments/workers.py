@@ -1,0 +1,80 @@
+"""Getting the chores of a run done, a clip at a time. A clip that fails does not stop the others."""
+
+import errno
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol, TypeAlias
+
+from trackshake.core.errors import InputError
+from trackshake.core.protocols import Progress
+from trackshake.experiments.footage import Clip
+from trackshake.experiments.optics import Optics
+from trackshake.experiments.pace import Pace
+from trackshake.experiments.shifts import Chore, Shift, chores_left
+
+Job: TypeAlias = Sequence[Chore]  # of one clip, so that no two workers ever make the same take
+Faults: TypeAlias = dict[Clip, Exception]
+
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+
+logger = logging.getLogger(__name__)
+
+
+class Workers(Protocol):
+    def adopt(self, optics: Optics) -> Optics:
+        """The optics under whose keys these workers store."""
+        ...
+
+    def do(self, jobs: Sequence[Job], finished: Callable[[Chore], None]) -> Iterator[tuple[Clip, Exception]]:
+        """Do every job, and yield the clips that failed."""
+        ...
+
+
+class ThisProcess:
+    def adopt(self, optics: Optics) -> Optics:
+        return optics
+
+    def do(self, jobs: Sequence[Job], finished: Callable[[Chore], None]) -> Iterator[tuple[Clip, Exception]]:
+        for job in jobs:
+            for chore in job:
+                if fault := attempt(chore):
+                    yield chore.clip, fault
+                    break
+                finished(chore)
+
+
+def attempt(chore: Chore) -> Exception | None:
+    """What went wrong, if the clip may be to blame. A full disk ends the run."""
+    try:
+        chore.do()
+    except Exception as error:
+        if getattr(error.__cause__, "errno", None) in DISK_FAULTS:
+            raise
+        return error
+    return None
+
+
+def describe(clip: Clip, fault: Exception) -> str:
+    kind = "" if isinstance(fault, InputError) else f"{type(fault).__name__}: "
+    return f"clip {clip.record}: {kind}{' '.join(str(fault).split())}"
+
+
+def complete(shifts: Sequence[Shift], workers: Workers, progress: Progress) -> tuple[list[Shift], Faults]:
+    """Fill the store. Returns the shifts calibrated and without the clips that failed in any of them."""
+    faults = _fill([shift.unattacked() for shift in shifts if shift.needs_calibration], workers, progress)
+    shifts = [shift.without(faults).calibrated() for shift in shifts]
+    faults |= _fill(shifts, workers, progress)
+    return [shift.without(faults) for shift in shifts], faults
+
+
+def _fill(shifts: Sequence[Shift], workers: Workers, progress: Progress) -> Faults:
+    chores = chores_left(shifts)
+    jobs: dict[Clip, list[Chore]] = {}
+    for chore in chores:
+        jobs.setdefault(chore.clip, []).append(chore)
+    pace, faults = Pace(chores, progress), {}
+    for clip, fault in workers.do(list(jobs.values()), pace.finish):
+        logger.info("Going on without %s", describe(clip, fault))
+        faults[clip] = fault
+        pace.finish(*jobs[clip])
+    return faults
