@@ -1,6 +1,5 @@
 """Ultralytics YOLO. The network is built from the package's own layout; a file gives only its numbers."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -11,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trackshake.core.choices import import_extra
 from trackshake.core.errors import InputError
 from trackshake.core.files import sha256
+from trackshake.core.ultralytics import import_ultralytics
 from trackshake.models.checkpoint import State, load_strictly
 from trackshake.models.detector import Candidates, Detector, DetectorSettings, class_columns
 from trackshake.models.request import Request
@@ -56,14 +55,7 @@ def read_checkpoint(path: Path) -> tuple[State, list[str]]:
 
 
 def _build(name: str, classes: int) -> Any:
-    # By default the package sends usage data, installs packages and prints.
-    for variable, value in {
-        "YOLO_OFFLINE": "1",
-        "YOLO_AUTOINSTALL": "false",
-        "YOLO_VERBOSE": "false",
-    }.items():
-        os.environ.setdefault(variable, value)
-    tasks, utils = (import_extra(f"ultralytics.{part}", "ultralytics") for part in ("nn.tasks", "utils"))
+    tasks, utils = import_ultralytics("nn.tasks"), import_ultralytics("utils")
     layouts = {path.stem: path for path in (utils.ROOT / "cfg" / "models").glob("*/yolo*.yaml")}
     if re.fullmatch(r"yolov?\d+[a-z]", name) and (path := layouts.get(name, layouts.get(name[:-1]))):
         layout = utils.YAML.load(path)

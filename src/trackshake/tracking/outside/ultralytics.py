@@ -1,6 +1,5 @@
 """The trackers behind Ultralytics' `model.track`."""
 
-import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar
@@ -9,17 +8,11 @@ import numpy as np
 
 from trackshake.core.arrays import Image, Observation, Tracks
 from trackshake.core.choices import import_extra
+from trackshake.core.ultralytics import import_ultralytics
 from trackshake.tracking.custom import unattacked_model
 from trackshake.tracking.outside.adapter import Adapter
 from trackshake.tracking.outside.options import typed_options, with_config
 
-# Read when the package is imported. By default it looks up hosts, installs packages and unpickles freely.
-ENVIRONMENT = {
-    "YOLO_OFFLINE": "1",
-    "YOLO_AUTOINSTALL": "0",
-    "ULTRALYTICS_SAFE_LOAD": "1",
-    "YOLO_VERBOSE": "0",
-}
 # Only boxes in relative units, which no tracker reads, depend on the frame's size.
 UNKNOWN_SIZE = (1, 1)
 
@@ -43,7 +36,7 @@ class Ultralytics(Adapter):
     @classmethod
     def factory(cls, label: str, kind: str, settings: Mapping[str, str]) -> Callable[[], Any]:
         given = with_config(label, settings, "tracker_type", kind)
-        utils = _import("ultralytics.utils")
+        utils = _import("utils")
         defaults = utils.YAML.load(utils.ROOT / "cfg" / "trackers" / f"{kind}.yaml")
         del defaults["tracker_type"]
         options = defaults | typed_options(label, given, defaults)
@@ -80,14 +73,11 @@ def _refuse_reid_model(label: str, options: Mapping[str, Any]) -> None:
         raise unattacked_model(label, options["model"], "Set model=auto")
 
 
-def _import(module: str) -> Any:
-    import torch  # noqa: F401  # first, as Ultralytics would limit it to one thread
-
-    os.environ.update(ENVIRONMENT)
+def _import(part: str) -> Any:
     import_extra("lap", Ultralytics.extra)  # which Ultralytics would try to install
-    return import_extra(module, Ultralytics.extra)
+    return import_ultralytics(part)
 
 
 def _create(kind: str, options: dict[str, Any]) -> Any:
-    arguments = _import("ultralytics.utils").IterableSimpleNamespace(tracker_type=kind, **options)
-    return _import("ultralytics.trackers.track").TRACKER_MAP[kind](arguments)
+    arguments = _import("utils").IterableSimpleNamespace(tracker_type=kind, **options)
+    return _import("trackers.track").TRACKER_MAP[kind](arguments)
