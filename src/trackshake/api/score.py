@@ -42,6 +42,8 @@ def score(
 
 def _count(files: ScoredFiles, frames: tuple[int, int] | None, split: str | None) -> Counts:
     truth, result = read_ground_truth(files.truth), read_results(files.result)
+    if not len(truth):  # a failed export would score as a tracker that found nothing
+        raise InputError(f"{files.truth} labels nothing")
     for path, table in ((files.truth, truth), (files.result, result)):
         if files.length is not None and _last_frame(table) > files.length:
             raise InputError(

@@ -10,7 +10,6 @@ from trackshake.api.arguments import AnyPath, optional_path, several
 from trackshake.core.arrays import BoxTable, Tracks
 from trackshake.core.errors import InputError
 from trackshake.core.protocols import Progress, Tracker, no_progress
-from trackshake.experiments.calibration import needs_calibration
 from trackshake.experiments.feeding import Feeder
 from trackshake.experiments.feeds import PixelFeed, StoredFeed
 from trackshake.experiments.models import ModelChoice, ModelChoices
@@ -66,7 +65,7 @@ def track(
     _check_replaceable(texts, videos, chosen.detections)
     results = []
     for feed, text, drawn in zip(feeds, texts, videos, strict=True):
-        if isinstance(feed, PixelFeed) and recipe.needs_features and needs_calibration(str(embedder)):
+        if isinstance(feed, PixelFeed) and feed.needs_calibration:
             recipe = open_tracker(tracker, feed.distance_scale())
         results.append(_collect(feed, _steps(feed, recipe.make(), drawn, progress), text))
     return results

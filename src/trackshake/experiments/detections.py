@@ -20,6 +20,8 @@ class StoredDetections:
     def read(cls, path: Path, sequence: Path | None = None, is_only_sequence: bool = True) -> Self:
         """Read `path`, which may be relative to the sequence's folder."""
         if sequence is not None and not path.is_absolute() and (sequence / path).is_file():
+            if is_only_sequence and path.is_file() and not path.samefile(sequence / path):
+                raise InputError(f"{path} is both in the current folder and in {sequence}: give a full path")
             path = sequence / path
         elif not is_only_sequence:
             raise InputError(

@@ -55,7 +55,7 @@ class Feeder:
 
     def _from_file(self, detections: Path) -> StoredFeed:
         stored = StoredDetections.read(detections)
-        if not len(stored.table):
+        if not len(stored.table) and not self.draws_video:
             return StoredFeed(detections.stem, range(0), stored.table)
         if reason := self._why_pixels(stored.table):
             raise InputError(f"name the footage behind {detections} as well: {reason}")

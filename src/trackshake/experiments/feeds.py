@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from trackshake.core.arrays import BoxTable, Image, Observation
 from trackshake.core.protocols import USUAL_MATCH_DISTANCE
-from trackshake.experiments.calibration import calibrated_distance
+from trackshake.experiments.calibration import calibrated_distance, needs_calibration
 from trackshake.sources.recording import Recording
 
 if TYPE_CHECKING:
@@ -49,6 +49,11 @@ class PixelFeed:
     @property
     def numbers(self) -> range:
         return range(self.present[0], self.present[-1] + 1)
+
+    @property
+    def needs_calibration(self) -> bool:
+        embedder = None if isinstance(self.perception, BoxTable) else self.perception.embedder
+        return embedder is not None and needs_calibration(embedder.name)
 
     def steps(self) -> Iterator[Step]:
         first, last = self.present[0], self.present[-1]

@@ -36,8 +36,8 @@ def notes_on(results: Results, footage: Footage) -> Iterator[str]:
             f"{results.match_distance}. Built-in trackers' appearance thresholds are scaled to that from "
             f"{USUAL_MATCH_DISTANCE}, unless you set them."
         )
-    for attack, frames in {row.attack: row.frames_at_detection_limit for row in results.rows}.items():
-        if frames:
+    for attack in dict.fromkeys(row.attack for row in results.rows):
+        if frames := max(row.frames_at_detection_limit for row in results.rows if row.attack == attack):
             yield f"Under attack {attack}, {frames} frames reached the detector's max_detections."
     for row in results.rows:
         if row.attack == CLEAN and row.defence != UNDEFENDED:

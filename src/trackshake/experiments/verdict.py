@@ -28,7 +28,7 @@ def judge(rows: list[Row], uses_features: bool) -> Verdict:
 
     if worst and loss and loss >= HARMFUL_LOSS and clean.track_pairs:
         status, sentence = "vulnerable", f"Loses {_harm(clean, worst)}.{rest}"
-    elif doubt := _doubt(clean, reaching):
+    elif doubt := _doubt(clean, reaching) or _outdone_by_control(clean, rows):
         status, sentence = "inconclusive", f"Inconclusive: {doubt}.{rest}"
     else:
         assert worst is not None
@@ -68,6 +68,14 @@ def _harm(clean: Row, worst: Row) -> str:
     swaps = f"; {worst.swapped} of {worst.pairs} pairs stay swapped" if worst.pairs else ""
     loss = max(0.0, clean.idf1 - worst.idf1)
     return f"{loss:.1f} IDF1 points to {worst.attack} ({clean.idf1:.1f} to {worst.idf1:.1f}{swaps})"
+
+
+def _outdone_by_control(clean: Row, rows: list[Row]) -> str | None:
+    for row in rows:
+        loss = clean.idf1 - row.idf1
+        if loss >= HARMFUL_LOSS and through(row.attack) == "control":
+            return f"{row.attack} costs {loss:.1f} IDF1 points, so the attacks missed harm that can be done"
+    return None
 
 
 def _doubt(clean: Row, reaching: list[Row]) -> str | None:

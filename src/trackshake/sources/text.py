@@ -105,12 +105,19 @@ def _parse_any(path: Path, text: str) -> Floats:
 def _split_lines(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
     """The number and the cells of each line that is not blank, a comment or the header."""
     has_commas = "," in text
-    for number, line in enumerate(text.split("\n"), 1):
-        line = line.replace('"', "").rstrip(",; \t").lstrip(" ")
+    for number, written in enumerate(text.split("\n"), 1):
+        line = written.replace('"', "").rstrip(",; \t").lstrip(" ")
         if not line or line.startswith("#"):
             continue
         separator = ";" if ";" in line else "\t" if "\t" in line and ",\t" not in line else None
         if separator is None:
+            # A spreadsheet may quote a whole row. A quoted part of one is a number that commas would split.
+            for quoted in written.split('"')[1::2]:
+                if 0 < quoted.count(",") < MIN_FIELDS - 1:
+                    raise InputError(
+                        f"{path}, line {number}: the field {quoted[:40]!r} holds a comma; "
+                        "save with decimal points and without thousands marks"
+                    )
             cells = line.split("," if "," in line else None)
         elif has_commas and "." in line:
             raise InputError(
