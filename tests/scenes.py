@@ -5,12 +5,14 @@ On the command line they are `scenes:Spotter` and `scenes:Cloth:size=32x32`.
 """
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
+import trackshake
 from trackshake.attacks.base import Scene
 from trackshake.models.loading import Loader
 from trackshake.models.perception import Perception
@@ -75,6 +77,19 @@ def write_video(path, people_by_frame):
 def contents(folder):
     """Every file and folder below, to show that nothing was made or changed."""
     return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
+
+
+def quick_audit(source, **options):
+    """BankTweak against `deepsort-paper` on short clips, without the page, which is the slowest part."""
+    models = {"embedder": EMBEDDER} | ({} if "detections" in options else {"detector": DETECTOR})
+    usual = {"trackers": "deepsort-paper", "attacks": "banktweak", **models, **SHORT}
+    with mock.patch.object(trackshake.AuditResult, "write_report"):
+        return trackshake.audit(source, **usual | options)
+
+
+def figures(result):
+    """The rows, less what may differ between two equal runs."""
+    return [row.model_dump(exclude={"attack_seconds"}) for row in result.rows]
 
 
 def attack_scene(people=6, embedder=EMBEDDER, **settings):

@@ -48,6 +48,9 @@ class Dials(nn.Module):
             dials = dials + (0 * frames.sum()).sqrt()
         boxes = torch.tensor(PEOPLE) + 40 * dials[:, :2].repeat(1, 2)
         scores = (2 + 8 * dials[:, 2]).sigmoid()
+        if self.fault == "phantoms":  # five more, which no pixel can remove
+            phantoms = torch.tensor(PEOPLE[2]) + 200 * torch.arange(1, 6)[:, None]
+            return torch.cat([boxes, phantoms]), torch.cat([scores, torch.ones(5)])
         if self.fault == "zero gradient":
             return boxes.round(), scores.round()
         if self.fault == "no gradient":
@@ -156,9 +159,9 @@ def test_under_a_cap_fnf_takes_fewer_targets(cap, targets):
 @pytest.mark.parametrize("name", ["daedalus", "fnf"])
 def test_a_frame_that_cannot_obey_the_cap_stays_clean(name):
     scene = still_scene()
-    one_person = [seen[:1] for seen in scene.clean]  # while the detector, deaf to pixels, finds three
-    scene = still_scene("tiny gradient", clean=one_person)
-    images, _ = run("daedalus:cap=2" if name == "daedalus" else "fnf:cap=2.9", scene)
+    scene = still_scene("phantoms", clean=[seen[:1] for seen in scene.clean])
+    images, log = run(f"{name}:cap=4", scene)
+    assert log.targets == 1
     assert np.array_equal(images, scene.images)
 
 
@@ -172,7 +175,7 @@ def test_hijack_moves_a_box_against_its_motion_as_far_as_it_matches(least_overla
 
 
 def test_hijack_changes_ids_that_erasing_does_not():
-    scene = still_scene(frames=5)
+    scene = still_scene(frames=8)  # ByteTrack takes a box back at an overlap of 0.1, so the coast is long
     assert changed_ids(scene, run("hijack", scene)[0]) > changed_ids(scene, run("fn", scene)[0]) == 0
 
 
