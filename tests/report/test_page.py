@@ -7,6 +7,7 @@ from xml.etree.ElementTree import TreeBuilder
 import pytest
 
 from trackshake.core.errors import InputError
+from trackshake.experiments.intervals import loss_interval
 from trackshake.experiments.results import ModelRecord
 from trackshake.experiments.takes import Take
 from trackshake.report import page as page_module
@@ -24,7 +25,7 @@ class Parser(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.tree.start(tag, {name: value or "" for name, value in attrs})
-        if tag in ("meta", "link"):
+        if tag in ("meta", "link", "input"):
             self.tree.end(tag)
 
     def handle_endtag(self, tag):
@@ -57,12 +58,19 @@ def ids_from_the_left(svg):
     return [int(tag.text) for tag in sorted(svg.iter("text"), key=lambda tag: float(tag.get("x")))]
 
 
+def cases(page):
+    return page.findall(".//section[@id='clips']/article")
+
+
+def advice(page, subject):
+    [card] = (card for card in page.iter("article") if card.findtext("h3/span") == subject)
+    return " ".join(map(text, card.iter("li")))
+
+
 def table_rows(page):
-    table = page.find(".//table[@class='scores']")
+    table = page.find(".//section[@id='scores']//table")
     columns = [text(cell) for cell in table.find("thead/tr")]
-    return [
-        dict(zip(columns, map(text, row), strict=True)) for row in table.findall("tbody/tr") if len(row) > 1
-    ]
+    return [dict(zip(columns, map(text, row), strict=True)) for row in table.findall("tbody/tr")]
 
 
 def test_verdicts_come_first_with_the_papers_setting_apart(make_run, render):
@@ -77,6 +85,7 @@ def test_verdicts_come_first_with_the_papers_setting_apart(make_run, render):
         "The BankTweak paper's setting (motion gate off)",
         "weak-paper vulnerable",
     ]
+    assert text(page.find(".//h1")) == "weak loses 3.0 IDF1 points to banktweak"
     assert all(verdict.sentence in text(verdicts) for verdict in results.verdicts)
     for words in (coverage(results), "Mind the gap.", "exact weights", "not tested", "30-frame clips"):
         assert words in text(scope)
@@ -90,21 +99,21 @@ def test_table_counts_every_outcome(make_run, render):
     row.clips[0].outcomes += ["kept", "disturbed", "disturbed", "disturbed"]
     row.pairs += 4
     clean, attacked = table_rows(render(results))
-    columns = ("Attack", "IDF1", "Loss", "Swapped", "Disturbed", "Kept", "Untracked")
-    assert [attacked[column] for column in columns] == ["banktweak", "76.7", "13.3", "2/7", "3", "2", "0"]
-    assert [clean[column] for column in columns] == ["none", "90.0", "", "", "", "", ""]
+    columns = ("Attack", "IDF1", "Loss", "Swapped", "Disturbed", "Untracked")
+    assert [attacked[column] for column in columns] == ["banktweak", "76.7", "13.3", "2/7", "3", "0"]
+    assert [clean[column] for column in columns] == ["none", "90.0", "", "", "", ""]
 
 
 def test_strip_shows_the_exchange_in_the_worst_clip(make_run, render):
     page = render(make_run())
-    assert "street 131-160" in text(page.find(".//summary"))
-    assert "each has the other's id" in text(page.find(".//details"))
+    assert "street 131-160" in text(cases(page)[0])
+    assert "each has the other's id" in text(cases(page)[0])
     assert ids_from_the_left(picture(page, "Attacked ids, frame 144")) == [1, 2]  # the third is cropped away
     assert ids_from_the_left(picture(page, "Clean ids, frame 155")) == [1, 2]
     assert ids_from_the_left(picture(page, "Attacked ids, frame 155")) == [2, 1]
     for track in picture(page, "Attacked ids, frame 155").iter("g"):
         assert tuple(bytes.fromhex(track[0].get("stroke")[1:])) == colour_of(int(text(track)))
-    assert [text(cell) for cell in page.findall(".//th[@class='hit']")] == [
+    assert [text(cell) for cell in cases(page)[0].findall(".//th[@class='hit']")] == [
         f"{n} attacked" for n in range(145, 150)
     ]
 
@@ -122,15 +131,57 @@ def test_boxes_lie_on_the_right_pixels_of_the_right_jpeg(make_run, render, folde
         assert corner == pytest.approx(take.observations[15].xyxy[0, :2], abs=0.2)
 
 
-def test_most_harmful_strip_is_open_and_each_card_links_to_its_own(make_run, render):
+def test_most_harmful_clip_is_shown_and_each_card_links_to_its_own(make_run, render):
     page = render(make_run(THREE))
-    strips = {text(strip.find(".//b")): strip for strip in page.iter("details")}
-    is_open = [(name, "open" in strip.attrib) for name, strip in strips.items()]
-    assert is_open == [("weak-paper", True), ("weak", False), ("firm", False)]
-    assert "both still have their own id" in text(strips["firm"])
-    for card in page.iter("article"):
-        target = card.find("a").get("href")[1:]
-        assert strips[text(card.find("h3/span"))].find(f".//*[@id='{target}']") is not None
+    titles = {f"#{case.get('id')}": text(case.find("h3")) for case in cases(page)}
+    assert list(titles.values())[:3] == [f"{name} under banktweak" for name in ("weak-paper", "weak", "firm")]
+    assert ["hidden" in case.attrib for case in cases(page)] == [False] + [True] * 8
+    assert "both still have their own id" in text(cases(page)[2])
+    for card in page.findall(".//section[@id='verdicts']//article"):
+        assert titles[card.find("a").get("href")] == f"{text(card.find('h3/span'))} under banktweak"
+
+
+def test_intervals_and_the_loss_after_h264_are_shown(make_run, render):
+    results = make_run()
+    results.verdicts[0].loss_after_h264 = 1.5
+    page = render(results)
+    low, high = loss_interval(results.clips, *(row.clips for row in results.rows))
+    assert [row["95% interval"] for row in table_rows(page)] == ["", f"{low:.1f} to {high:.1f}"]
+    assert "loses 1.5 points in place of 13.3" in text(page.find(".//*[@id='survival']"))
+
+
+def test_advice_rests_on_the_runs_own_rows(make_run, render):
+    losses = {"a-paper": 30, "a-paper + guard": 1, "a-paper + jpeg": 29, "a": 6, "b-paper": 9, "b": 9, "c": 0}
+    page = render(make_run({name: [loss] * 3 for name, loss in losses.items()}))
+    for words in (
+        "Use the published settings: a loses 6.0 points",
+        "Use --defence guard: the worst IDF1 goes from 60.0 to 89.0",
+        "jpeg does not help",
+        "--attack adaptive",
+        "trackshake harden",
+    ):
+        assert words in advice(page, "a-paper")
+    assert "Try the guard" in advice(page, "a") and "Try the guard" not in advice(page, "a-paper")
+    assert "The published settings do not help" in advice(page, "b-paper")
+    assert advice(page, "c") == ""
+
+
+def test_the_guard_is_not_offered_against_attacks_on_boxes(make_run, render):
+    words = advice(render(make_run(attacks=["fn"], has_pairs=False)), "deepsort")
+    assert "does nothing against attacks on boxes (fn)" in words and "--defence guard" not in words
+
+
+def test_every_switch_is_listed_unless_there_is_no_room(make_run, render, monkeypatch):
+    monkeypatch.setattr(page_module, "MEGABYTES", 0.2)
+    results = make_run({"flooded": [9, 0, 0], "deepsort": [0, 30, 10]})
+    results.rows[1].clips[0].switches *= 5000
+    results.rows[1].idsw *= 5000
+    flooded, listed = render(results).findall(".//section[@id='switches']/details")
+    assert "all in results.json" in text(flooded)
+    assert [list(map(text, row)) for row in listed.findall(".//tbody/tr")] == [
+        [f"{clip}: street", frame, "1→2 (person 1), 2→1 (person 2)"]
+        for clip, frame in ((2, "150"), (3, "180"))
+    ]
 
 
 def test_page_is_self_contained_and_holds_each_jpeg_once(make_run, render):
@@ -138,10 +189,10 @@ def test_page_is_self_contained_and_holds_each_jpeg_once(make_run, render):
     ids = {f"#{element.get('id')}" for element in page.iterfind(".//*[@id]")}
     links = [element.get("href") for element in page.iterfind(".//*[@href]")]
     assert all(link in ids or link.startswith("data:") for link in links)
-    assert page.find(".//script") is None and page.find(".//*[@src]") is None
+    assert page.find(".//*[@src]") is None
     assert "url(" not in page.findtext(".//style") and "@import" not in page.findtext(".//style")
     jpegs = [image.get("href") for image in page.iter("image")]
-    assert len(jpegs) == len(set(jpegs)) == 2 * (8 + 5)  # two clips; the clean frames and the attacked
+    assert len(jpegs) == len(set(jpegs)) == 3 * (30 + 5)  # three clips; the clean frames and the attacked
 
 
 def test_users_text_stays_text(make_run, render, folder):
@@ -152,17 +203,18 @@ def test_users_text_stays_text(make_run, render, folder):
     results.surrogates = [ModelRecord(name=name, sha256=name, settings={name: [name]})]
     results.clips[0].sequence = name
     page = render(results)
-    assert page.find(".//script") is None
-    for path in ("title", "article", "summary", "li", "table", "details/p", "section[@id='record']"):
+    assert all(name not in script.text for script in page.iter("script"))
+    for path in ("title", "h1", "article", "summary", "option", "table", "pre", "section[@id='record']"):
         assert name in text(page.find(f".//{path}"))
 
 
-def test_strips_beyond_the_size_limit_are_left_out_and_counted(make_run, render, folder, monkeypatch):
-    monkeypatch.setattr(page_module, "STRIPS_MEGABYTES", 1)
+def test_clips_beyond_the_size_limit_are_left_out_and_counted(make_run, render, folder, monkeypatch):
+    monkeypatch.setattr(page_module, "MEGABYTES", 2)
     page = render(make_run({"first": [30, 0, 0], "second": [0, 20, 0], "third": [0, 0, 10]}))
-    assert [text(strip.find(".//b")) for strip in page.iter("details")] == ["first"]
-    assert "the 2 least harmful of 3" in text(page)
-    assert (folder / "report.html").stat().st_size < 10**6
+    assert text(cases(page)[0].find("h3")) == "first under banktweak"
+    assert all("Clip 1," in text(case) for case in cases(page))  # whose pictures are there already
+    assert "the worst clips: 3 of the 9" in text(page)
+    assert 10**6 < (folder / "report.html").stat().st_size < 2 * 10**6
 
 
 @pytest.mark.parametrize(
@@ -171,7 +223,7 @@ def test_strips_beyond_the_size_limit_are_left_out_and_counted(make_run, render,
 )
 def test_other_windows(make_run, render, window, numbers):
     page = render(make_run(window=window))
-    heads = page.findall(".//table[@class='film']/tbody[1]//th[@scope='col']")
+    heads = cases(page)[0].findall(".//table[@class='film']/tbody[1]//th[@scope='col']")
     assert [int(text(head).split()[0]) for head in heads] == numbers
     assert ("5 of the 25 attacked frames" in text(page)) == (window == (5, 29))
 
@@ -179,7 +231,7 @@ def test_other_windows(make_run, render, window, numbers):
 def test_without_pairs_whole_frames_are_shown(make_run, render):
     page = render(make_run(attacks=["fn"], has_pairs=False))
     assert ids_from_the_left(picture(page, "Clean ids, frame 155")) == [1, 2, 3]
-    assert table_rows(page)[1]["Kept"] == ""
+    assert "Swapped" not in table_rows(page)[1]
 
 
 def test_without_detections(make_run, render):
@@ -192,8 +244,8 @@ def test_without_ground_truth_and_with_stored_detections(make_run, render):
     results = make_run(has_truth=False)
     results.detector = ModelRecord(name="stored detections", sha256="ef" * 16)
     page = render(results)
-    assert "Scores are against each tracker's own clean run" in text(page)
-    assert table_rows(page)[1]["rho_Det"] == ""
+    assert "Scores are against each tracker's own undefended clean run" in text(page)
+    assert "rho_Det" not in table_rows(page)[1]
     assert len(picture(page, "Clean detections, frame 146").findall("rect")) == 2
 
 
@@ -201,11 +253,11 @@ def test_without_ground_truth_and_with_stored_detections(make_run, render):
 def test_without_an_attack(make_run, render, attacks):
     page = render(make_run(attacks=attacks))
     assert text(page.find(".//article/h3")) == "deepsort inconclusive"
-    assert "nothing to compare" in text(page) and page.find(".//details") is None
+    assert "nothing to compare" in text(page) and not cases(page)
 
 
 @pytest.mark.parametrize("fault", ["missing take", "damaged take", "another clip's take", "missing tracks"])
-def test_a_lost_file_costs_only_its_strip(make_run, render, folder, fault):
+def test_a_lost_file_costs_only_its_clip(make_run, render, folder, fault):
     results = make_run({"first": [30, 0, 0], "second": [0, 20, 0]})
     row = results.rows[1]
     name = f"{row.tracks}/{results.clips[0].tracks_file}" if fault == "missing tracks" else row.clips[0].take
@@ -214,8 +266,8 @@ def test_a_lost_file_costs_only_its_strip(make_run, render, folder, fault):
         (folder / name).write_bytes(b"PK\x03\x04")
     if fault == "another clip's take":
         (folder / name).write_bytes((folder / row.clips[2].take).read_bytes())
-    lost, whole = render(results).iter("details")
-    assert f"unavailable: {name} is missing or damaged" in text(lost)
+    lost, whole, *_ = cases(render(results))
+    assert f"cannot be shown. {name} is missing or damaged" in text(lost)
     assert lost.find(".//svg") is None and whole.find(".//svg") is not None
 
 

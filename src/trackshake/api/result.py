@@ -4,13 +4,21 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trackshake.api.arguments import AnyPath
 from trackshake.core.errors import InputError
 from trackshake.experiments.folder import REPORT_FILE, is_empty
 from trackshake.experiments.results import Results, Row, Subject, Verdict
 from trackshake.experiments.verdict import failures
-from trackshake.report.page import write_report
+from trackshake.report.cases import choose_case
+from trackshake.report.page import notebook_table, write_report
+from trackshake.report.reading import Reader
+from trackshake.report.tables import records
+from trackshake.report.video import write_video
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True)
@@ -40,10 +48,40 @@ class AuditResult:
         """
         return failures(self.results, self.measured or [verdict.subject for verdict in self.verdicts], under)
 
-    def write_report(self) -> Path:
-        """Make report.html anew from the run folder."""
-        write_report(self.results, self.folder)
+    def write_report(self, *, no_footage: bool = False) -> Path:
+        """Make report.html and rows.csv anew from the run folder.
+
+        With `no_footage` the page holds no picture. The folder's store still holds previews.
+        """
+        write_report(self.results, self.folder, footage=not no_footage)
         return self.report
+
+    def write_video(
+        self,
+        path: AnyPath,
+        *,
+        tracker: str | None = None,
+        attack: str | None = None,
+        defence: str | None = None,
+        clip: int | None = None,
+        no_footage: bool = False,
+    ) -> Path:
+        """Write one clip, clean beside attacked, as .mp4 or .gif: the worst that fits the given choices.
+
+        Clips count from 1, as in the report.
+        """
+        path = Path(path)
+        if path.resolve() in (Path(source).resolve() for source in self.results.sources):
+            raise InputError(f"{path} is the audited recording: choose another name for the video")
+        case = choose_case(self.results, tracker, attack, defence, clip)
+        write_video(Reader(self.folder, self.results.settings, footage=not no_footage).compare(case), path)
+        return path
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """The rows, with the columns of rows.csv. This needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(records(self.results))
 
     def save(self, folder: AnyPath) -> Path:
         """Copy the run folder to a new or empty one."""
@@ -56,6 +94,9 @@ class AuditResult:
             except OSError as error:
                 raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
         return folder
+
+    def _repr_html_(self) -> str:
+        return notebook_table(self.results)
 
     def __repr__(self) -> str:
         return "\n".join(f"{verdict.subject}: {verdict.sentence}" for verdict in self.verdicts)

@@ -1,10 +1,9 @@
 """The commands that make and show an audit."""
 
 import sys
-from pathlib import Path
 from typing import Annotated, Any, cast
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 import trackshake
 from trackshake.cli import display, options
@@ -53,6 +52,9 @@ def audit(
     save_frames: Annotated[
         bool, Option("--save-frames", help="Write the attacked clips as PNG files.")
     ] = False,
+    no_footage: options.NoFootage = False,
+    ray: options.Ray = None,
+    dry_run: options.DryRun = False,
     fail_under: Annotated[
         float | None,
         Option(
@@ -87,16 +89,15 @@ def audit(
             device=device,
             models=models,
             save_frames=save_frames,
+            no_footage=no_footage,
+            ray=ray,
+            dry_run=dry_run,
             progress=progress,
         )
+    if isinstance(result, trackshake.Estimate):
+        print(result)
+        return
     display.show_audit(result)
     if fail_under is not None and (failures := result.failures(fail_under)):
         print(*(f"Failed: {failure}" for failure in failures), sep="\n", file=sys.stderr)
         raise Exit(LIMIT_MISSED)
-
-
-def report(folder: Annotated[Path, Argument(metavar="DIR", help="A run folder.")]) -> None:
-    """Show a finished run, and write its report.html anew."""
-    result = trackshake.open_run(folder)
-    result.write_report()
-    display.show_audit(result)

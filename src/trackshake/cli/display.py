@@ -48,7 +48,7 @@ def progress_bars() -> Iterator["Progress"]:
         yield advance
 
 
-def _show_table(title: str | None, columns: Sequence[str], rows: Iterable[Sequence[str]], names: int) -> None:
+def show_table(title: str | None, columns: Sequence[str], rows: Iterable[Sequence[str]], names: int) -> None:
     """The first `names` columns hold text. A figure is never cut to fit the terminal."""
     from rich import box
     from rich.measure import Measurement
@@ -67,16 +67,17 @@ def _show_table(title: str | None, columns: Sequence[str], rows: Iterable[Sequen
 
 
 def show_audit(result: "AuditResult") -> None:
+    from trackshake.report.advice import after_h264
     from trackshake.report.tables import COLUMNS, cells, coverage, sections
 
     console, results = _console(), result.results
     for section in sections(results):
-        _show_table(section.title, COLUMNS, (cells(results, row) for row in section.rows), names=2)
+        show_table(section.title, COLUMNS, (cells(results, row) for row in section.rows), names=2)
         for verdict in section.verdicts:
             console.print(
                 f"{verdict.subject}: ", style=_STATUS_STYLES[verdict.status], end="", soft_wrap=True
             )
-            console.print(verdict.sentence, soft_wrap=True)
+            console.print(*filter(None, (verdict.sentence, after_h264(verdict))), soft_wrap=True)
         console.print()
     for line in (coverage(results), *results.notes, f"Report: {result.report}"):
         console.print(line, soft_wrap=True)
@@ -88,7 +89,7 @@ def show_scores(scores: "ScoreResult") -> None:
     for name, metrics in named:
         values = (getattr(metrics, column.lower()) for column in _SCORE_COLUMNS)
         rows.append([name, *(f"{value:.2f}" if isinstance(value, float) else str(value) for value in values)])
-    _show_table(None, ("Sequence", *_SCORE_COLUMNS), rows, names=1)
+    show_table(None, ("Sequence", *_SCORE_COLUMNS), rows, names=1)
 
 
 def show_training(result: "TrainResult") -> None:

@@ -1,79 +1,121 @@
-"""report.html: one file that needs no network and no script, made from the run folder alone."""
+"""report.html: one file that needs no network, made from the run folder alone."""
 
 from base64 import b64encode
-from collections.abc import Iterable
-from hashlib import sha256
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment
 
-from trackshake.core.files import replacing
-from trackshake.experiments.folder import REPORT_FILE
+from trackshake.experiments.folder import REPORT_FILE, ROWS_FILE
 from trackshake.experiments.results import Results, Row
-from trackshake.report import tables
+from trackshake.report import advice, reasons, tables
+from trackshake.report.cases import Case, ranked_cases
+from trackshake.report.command import commands
+from trackshake.report.player import make_reel, picture_id, pictures_of
+from trackshake.report.reading import Reader, UnreadableError
+from trackshake.report.rendering import templates, write_page
 from trackshake.report.shots import css_colour
-from trackshake.report.strips import Strip, make_strip, worst_rows
+from trackshake.report.spreadsheet import write_csv
+from trackshake.report.strips import make_strip
+from trackshake.report.timeline import timelines, unpaired_goals
 
-# With the text and the table, the page then stays small enough to attach to a message.
-STRIPS_MEGABYTES = 7
-OTHER_OUTCOMES = ("Disturbed", "Kept", "Untracked")
+MEGABYTES = 20  # what mail commonly takes
+SWITCHES_SHARE = 0.2
+MOST_CASES = 48
+_BYTES_A_CASE = 2000  # for its wrapping and the links to it
+_BYTES_A_PICTURE = 200
 
-_AFTER_SWAPPED = tables.COLUMNS.index("Swapped") + 1
-COLUMNS = (*tables.COLUMNS[1:_AFTER_SWAPPED], *OTHER_OUTCOMES, *tables.COLUMNS[_AFTER_SWAPPED:])
+
+@dataclass
+class Gallery:
+    """The cases on the page, with their markup; and their JPEGs in base 64, by id."""
+
+    cases: list[tuple[Case, str]] = field(default_factory=list)
+    pictures: dict[str, str] = field(default_factory=dict)
+
+    def worst_of(self, row: Row) -> Case | None:
+        return next((case for case, _ in self.cases if case.row is row), None)
 
 
-def write_report(results: Results, folder: Path) -> None:
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+def write_report(results: Results, folder: Path, footage: bool = True) -> None:
+    """Write the page, and the rows as CSV."""
+    cases, render = ranked_cases(results), partial(_render, results=results, footage=footage)
+    page = partial(render, "page.html", case_count=len(cases), switch_lists=_switch_lists(results, render))
+    room = MEGABYTES * 10**6 - _size(page(gallery=Gallery()))
+    gallery = _gallery(cases[:MOST_CASES], Reader(folder, results.settings, footage), render, room)
+    write_page(folder / REPORT_FILE, page(gallery=gallery))
+    write_csv(folder / ROWS_FILE, tables.records(results))
+
+
+def notebook_table(results: Results) -> str:
+    return _render("notebook.html", results=results)
+
+
+def _render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values, megabytes=MEGABYTES)
+
+
+@cache  # compiling the templates takes longer than filling them
+def _environment() -> Environment:
+    environment = templates()
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals.update(
+        tables=tables,
+        advice=advice,
+        reasons=reasons,
+        commands=commands,
+        css_colour=css_colour,
+        picture_id=picture_id,
     )
-    templates.globals.update(results=results, css_colour=css_colour, picture_id=_picture_id)
-    rows = worst_rows(results)
-    strips, pictures = _fitting(
-        (make_strip(results, row, folder) for row in rows), templates.get_template("strip.html")
-    )
-    page = templates.get_template("page.html").render(
-        sections=tables.sections(results),
-        coverage=tables.coverage(results),
-        columns=COLUMNS,
-        cells=_cells,
-        strips=strips,
-        strips_left_out=len(rows) - len(strips),
-        strips_megabytes=STRIPS_MEGABYTES,
-        pictures=pictures,
-    )
-    with replacing(folder / REPORT_FILE) as draft:
-        draft.write_text(page, encoding="utf-8")
+    return environment
 
 
-def _fitting(strips: Iterable[Strip], template: Template) -> tuple[dict[str, str], dict[str, str]]:
-    """The markup, by tracker, of as many strips as there is room for; and their JPEGs in base 64, by id."""
-    markups: dict[str, str] = {}
-    pictures: dict[str, str] = {}
-    room = STRIPS_MEGABYTES * 10**6
-    for strip in strips:
-        markup = template.render(strip=strip, film=strip.film, place=len(markups) + 1)
-        jpegs = [shot.jpeg for shot in strip.film.clean + strip.film.attacked] if strip.film else []
-        new = {
-            name: b64encode(jpeg).decode() for jpeg in jpegs if (name := _picture_id(jpeg)) not in pictures
-        }
-        room -= len(markup) + sum(map(len, new.values()))
+def _switch_lists(results: Results, render: Callable[..., str]) -> list[str | None]:
+    """By row; None where there is no room. Short lists go first, so that one flood hides no others."""
+    room = SWITCHES_SHARE * MEGABYTES * 10**6
+    lists: list[str | None] = [None] * len(results.rows)
+    for place, row in sorted(enumerate(results.rows), key=lambda entry: entry[1].idsw):
+        markup = render("switches.html", row=row)
+        room -= _size(markup)
         if room < 0:
             break
-        markups[str(strip.row.subject)] = markup
-        pictures |= new
-    return markups, pictures
+        lists[place] = markup
+    return lists
 
 
-def _picture_id(jpeg: bytes) -> str:
-    return f"p{sha256(jpeg).hexdigest()[:12]}"
+def _gallery(cases: list[Case], reader: Reader, render: Callable[..., str], room: int) -> Gallery:
+    """A case that does not fit is passed over: a later one may share the pictures of an earlier."""
+    gallery = Gallery()
+    for case in cases:
+        try:
+            both = reader.compare(case)
+        except UnreadableError as error:
+            new, markup = {}, render("case.html", case=case, fault=error)
+        else:
+            named = {str(picture_id(jpeg)): jpeg for jpeg in pictures_of(both)}
+            new = {
+                name: b64encode(jpeg).decode() for name, jpeg in named.items() if name not in gallery.pictures
+            }
+            if sum(map(len, new.values())) > room:
+                continue
+            markup = render(
+                "case.html",
+                case=case,
+                fault=None,
+                reel=make_reel(both),
+                strip=make_strip(both),
+                timelines=timelines(both),
+                goals=unpaired_goals(both),
+            )
+        cost = _size(markup) + sum(len(base64) + _BYTES_A_PICTURE for base64 in new.values()) + _BYTES_A_CASE
+        if cost <= room:
+            room -= cost
+            gallery.cases.append((case, markup))
+            gallery.pictures |= new
+    return gallery
 
 
-def _cells(results: Results, row: Row) -> dict[str, str]:
-    """By column: the terminal's cells, and how the pairs that were not swapped ended."""
-    outcomes = [outcome.capitalize() for clip in row.clips for outcome in clip.outcomes]
-    others = {column: str(outcomes.count(column)) if outcomes else "" for column in OTHER_OUTCOMES}
-    return dict(zip(tables.COLUMNS, tables.cells(results, row), strict=True)) | others
+def _size(markup: str) -> int:
+    return len(markup.encode())

@@ -65,7 +65,7 @@ class View:
         return Rect(*(np.concatenate([corner, extent]) * self.scale).round(1).tolist())
 
     def shows(self, xyxy: Floats) -> Mask:
-        return ((xyxy[:, :2] < self.crop[2:]) & (xyxy[:, 2:] > self.crop[:2])).all(1)
+        return np.all((xyxy[:, :2] < self.crop[2:]) & (xyxy[:, 2:] > self.crop[:2]), axis=1)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Shot:
     """One frame of one run."""
 
     number: int
-    jpeg: bytes
+    jpeg: bytes | None  # None where footage is left out
     detections: list[tuple[Rect, float]]  # with their scores
     tracks: list[TrackMark]
 

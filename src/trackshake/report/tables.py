@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from trackshake.experiments.intervals import loss_interval
 from trackshake.experiments.results import CLEAN, Results, Row, Verdict
 
 COLUMNS = (
@@ -17,6 +18,8 @@ COLUMNS = (
     "rho_ID",
     "Clips",
 )
+
+OTHER_OUTCOMES = ("Disturbed", "Untracked")
 
 _TITLES = {
     False: "Trackers as published or configured",
@@ -71,3 +74,46 @@ def coverage(results: Results) -> str:
         f"Frames {first}-{last} of each clip were perturbed by up to {results.settings.eps}/255 "
         "and left out of the scores."
     )
+
+
+def interval(results: Results, row: Row) -> tuple[float, float] | None:
+    """Of the row's loss. None for a clean row, and for too few clips."""
+    if row.attack == CLEAN:
+        return None
+    return loss_interval(results.clips, results.clean_row(row.subject).clips, row.clips)
+
+
+def _full_cells(results: Results, row: Row) -> dict[str, str]:
+    """By column: the terminal's cells, and those that only a page has room for."""
+    outcomes = [outcome.capitalize() for clip in row.clips for outcome in clip.outcomes]
+    ends, alarms = interval(results, row), sum(len(clip.alarms) for clip in row.clips)
+    after = {
+        "Loss": {"95% interval": f"{ends[0]:z.1f} to {ends[1]:z.1f}" if ends else ""},
+        "Swapped": {
+            **{name: str(outcomes.count(name)) if outcomes else "" for name in OTHER_OUTCOMES},
+            "Alarms": "" if row.unprotected is None else str(alarms),
+        },
+    }
+    texts: dict[str, str] = {}
+    for column, text in zip(COLUMNS, cells(results, row), strict=True):
+        texts |= {column: text} | after.get(column, {})
+    return texts
+
+
+def full_table(results: Results, rows: list[Row]) -> tuple[list[dict[str, str]], list[str]]:
+    """Each row's cells, and the columns in which any has something to say."""
+    lines = [_full_cells(results, row) for row in rows]
+    return lines, [column for column in lines[0] if any(line[column] for line in lines)]
+
+
+def records(results: Results) -> list[dict[str, object]]:
+    """Each row as plain values, for a CSV file or a data frame."""
+    survived = {(each.subject, each.worst_attack): each.loss_after_h264 for each in results.verdicts}
+    return [
+        row.model_dump(exclude={"clips", "stand_ins", "by_sequence"})
+        | {"loss": None if row.attack == CLEAN else results.loss(row)}
+        | dict(zip(("loss_low", "loss_high"), interval(results, row) or (None, None), strict=True))
+        | {"loss_after_h264": survived.get((row.subject, row.attack))}
+        | {"alarms": None if row.unprotected is None else sum(len(clip.alarms) for clip in row.clips)}
+        for row in results.rows
+    ]

@@ -1,4 +1,4 @@
-"""Frames to PNG, JPEG and MP4."""
+"""Frames to PNG, JPEG, GIF and MP4."""
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +10,7 @@ import av
 import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
+from PIL import Image as Picture
 
 from trackshake.core.arrays import Image
 from trackshake.core.errors import InputError
@@ -47,6 +48,13 @@ def _shrunk(image: Image, interpolation: int) -> Image:
 def _encode_jpeg(image: Image, quality: int) -> bytes:
     options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
     return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def write_gif(path: Path, images: Iterable[Image], fps: float) -> None:
+    """It plays in a loop."""
+    first, *rest = (Picture.fromarray(image).quantize(method=Picture.Quantize.FASTOCTREE) for image in images)
+    with replacing(path) as draft:
+        first.save(draft, "GIF", save_all=True, append_images=rest, duration=round(1000 / fps), loop=0)
 
 
 @contextmanager
