@@ -126,7 +126,7 @@ def test_video_shows_the_chosen_clip_side_by_side(audited, tmp_path, name):
         ("--video a.mp4 --tracker nobody", "choose from deepsort"),
         ("--video a.mp4 --attack none", "choose from banktweak"),
         ("--video a.mp4 --clip 4", "from 1 to 3"),
-        ("--video street.mp4", "is the audited recording"),
+        ("--video ../street.mp4", "name of an audited recording"),
         ("--clip 1", "--video FILE"),
     ],
 )

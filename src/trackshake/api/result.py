@@ -71,8 +71,9 @@ class AuditResult:
         Clips count from 1, as in the report.
         """
         path = Path(path)
-        if path.resolve() in (Path(source).resolve() for source in self.results.sources):
-            raise InputError(f"{path} is the audited recording: choose another name for the video")
+        # By name, since sources may have been given relative to another folder.
+        if path.resolve().name in (Path(source).resolve().name for source in self.results.sources):
+            raise InputError(f"{path} has the name of an audited recording: choose another")
         case = choose_case(self.results, tracker, attack, defence, clip)
         write_video(Reader(self.folder, self.results.settings, footage=not no_footage).compare(case), path)
         return path

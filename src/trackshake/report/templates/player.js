@@ -16,7 +16,7 @@
 
   const trackShape = (reel, id, box) => {
     const fill = reel.colours[id], isBold = reel.switched.includes(id);
-    const height = isBold ? 22 : 15, width = height * (0.5 + 0.5 * String(id).length);
+    const height = isBold ? 24 : 18, width = height * (0.5 + 0.5 * String(id).length);
     const x = Math.min(Math.max(box[0], 0), reel.size[0] - width), y = Math.max(box[1] - height, 0);
     return shape("g", { class: isBold ? "paired" : "anyone" },
       outline(box, { class: "track", stroke: fill, fill }),
