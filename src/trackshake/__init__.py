@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trackshake.api.audit import audit
+    from trackshake.api.demo import demo
     from trackshake.api.parts import list_parts
     from trackshake.api.result import AuditResult, open_run
     from trackshake.api.score import ScoreResult, score
     from trackshake.api.study import study
-    from trackshake.api.study_result import StudyResult
+    from trackshake.api.study_result import StudyResult, holds_studies, open_studies
     from trackshake.api.track import TrackResult, make_tracker, track
     from trackshake.api.train import TrainResult, train
     from trackshake.core.arrays import Tracks
@@ -20,10 +21,11 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.audit": ("audit",),
     "api.result": ("AuditResult", "open_run"),
+    "api.demo": ("demo",),
     "api.parts": ("list_parts",),
     "api.score": ("ScoreResult", "score"),
     "api.study": ("study",),
-    "api.study_result": ("StudyResult",),
+    "api.study_result": ("StudyResult", "holds_studies", "open_studies"),
     "api.track": ("TrackResult", "make_tracker", "track"),
     "api.train": ("TrainResult", "train"),
     "core.arrays": ("Tracks",),
@@ -41,9 +43,12 @@ __all__ = [
     "Tracks",
     "TrainResult",
     "audit",
+    "demo",
+    "holds_studies",
     "list_parts",
     "make_tracker",
     "open_run",
+    "open_studies",
     "score",
     "study",
     "track",

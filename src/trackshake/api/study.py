@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from trackshake.api.arguments import AnyPath, optional_path, several
 from trackshake.api.study_result import StudyResult
@@ -15,7 +15,13 @@ from trackshake.experiments.models import ModelChoice, ModelChoices
 from trackshake.experiments.studies.design import open_designs
 
 
-def study(
+@overload
+def study(name: AnyPath, *, dry_run: Literal[True], **options: Any) -> Estimate: ...
+@overload
+def study(name: AnyPath, *, dry_run: Literal[False] = False, **options: Any) -> StudyResult: ...
+@overload
+def study(name: AnyPath, *, dry_run: bool, **options: Any) -> StudyResult | Estimate: ...
+def study(  # type: ignore[misc]
     name: AnyPath,
     *,
     data: AnyPath,
@@ -43,6 +49,7 @@ def study(
     models: AnyPath | None = None,
     ray: str | None = None,
     dry_run: bool = False,
+    no_footage: bool = False,
     progress: Progress = no_progress,
 ) -> StudyResult | Estimate:
     """Run a shipped study, all of them (`paper`) or a TOML file on the sequences below `data`.
@@ -69,8 +76,8 @@ def study(
     from trackshake.experiments.studies.running import run_studies
 
     plans = plan_studies(designs, Path(data), several(use))
-    shared = ModelChoices(None, None, None, (), device, optional_path(models))
-    with workers_at(ray, shared) as workers:
+    with workers_at(ray, device) as workers:
+        shared = ModelChoices(None, None, None, (), workers.own_device, optional_path(models))
         for plan in plans:
             plan.load(shared, folder, workers, progress)
         shifts = [part.shift for plan in plans for part in plan.parts]
@@ -87,6 +94,6 @@ def study(
             folder,
             workers,
             progress,
-            lambda done, name: StudyResult(done, folder, [name]).write_report(),
+            lambda done, name: StudyResult(done, folder, [name]).write_report(no_footage=no_footage),
         )
     return StudyResult(results, folder, list(designs))

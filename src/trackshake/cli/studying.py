@@ -11,6 +11,7 @@ from trackshake.cli.options import ATTACK, FOOTAGE, MODELS, TRACKER, class_names
 from trackshake.core.errors import InputError
 
 NAMES = "attacks, detectors, budget, step2, convergence, gate, false-alarms, transfer"
+MOST_LINES = 100  # a longer table is only written to its files
 MODEL = "A name, name:weights=FILE or module:name."
 
 
@@ -66,6 +67,7 @@ def study(
         list[str] | None,
         _list("FACTOR=VALUE", "Compare each row with this one, such as attack=fnf, not with the clean one."),
     ] = None,
+    no_footage: options.NoFootage = False,
     ray: options.Ray = None,
     dry_run: options.DryRun = False,
 ) -> None:
@@ -96,6 +98,7 @@ def study(
             against=dict(text.partition("=")[::2] for text in against) if against else None,
             device=device,
             models=models,
+            no_footage=no_footage,
             ray=ray,
             dry_run=dry_run,
             progress=progress,
@@ -109,16 +112,18 @@ def study(
 
 
 def show_studies(result: "trackshake.StudyResult") -> None:
-    for row in result.rows:
-        print(
-            row.study,
-            row.data,
-            row.detector,
-            row.embedder,
-            row.surrogate,
-            row.solver,
-            row.eps,
-            row.tracker,
-            row.attack,
-            f"{row.idf1:.1f} {row.swapped}/{row.pairs}",
-        )
+    from trackshake.report.studies.summary import Summary
+
+    for record in result.studies:
+        summary = Summary.of(result.results, record)
+        if not summary.rows:
+            print(f"{summary.title}: this study did not run.", *summary.notes, "", sep="\n")
+            continue
+        table = summary.table
+        if len(table.lines) <= MOST_LINES:
+            display.show_table(summary.title, table.columns, table.lines, table.names)
+        else:
+            print(f"{summary.title}: {len(table.lines)} rows")
+        print(*summary.findings, "", table.caption, *summary.notes, sep="\n")
+        print(f"Tables and figure: {result.folder / record.folder}\n")
+    print(f"Report: {result.report}")

@@ -121,7 +121,7 @@ class Audit:
             sources=[os.fsencode(source.path).decode(errors="replace") for source in self.footage.recordings],
             settings=self.settings,
             options=self.options,
-            device=str(self.optics.device),
+            device=self.workers.devices or str(self.optics.device),
             detector=detector,
             embedder=embedder_record(self.optics.embedder),
             surrogates=[embedder_record(surrogate) for surrogate in self.surrogates],

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -39,6 +40,15 @@ class Store:
 
     def has(self, entry: str) -> bool:
         return (self.folder / entry).is_file()
+
+    def lend(self, entry: str, folder: Path) -> None:
+        """Let another run folder hold the entry too. Where there are hard links, that takes no space."""
+        with replacing(folder / entry) as draft:
+            draft.unlink()
+            try:
+                draft.hardlink_to(self.folder / entry)
+            except OSError:
+                shutil.copyfile(self.folder / entry, draft)
 
     def fetch(self, entry: str, make: Callable[[], Arrays]) -> Arrays:
         """The stored arrays. An entry that is missing or damaged is made first."""

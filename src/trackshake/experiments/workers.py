@@ -3,6 +3,7 @@
 import errno
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 from trackshake.core.errors import InputError
@@ -21,6 +22,16 @@ logger = logging.getLogger(__name__)
 
 
 class Workers(Protocol):
+    @property
+    def own_device(self) -> str:
+        """Where this process is to load the models."""
+        ...
+
+    @property
+    def devices(self) -> str | None:
+        """What the workers compute on, as `--device` names it, if they are other processes."""
+        ...
+
     def adopt(self, optics: Optics) -> Optics:
         """The optics under whose keys these workers store."""
         ...
@@ -30,7 +41,11 @@ class Workers(Protocol):
         ...
 
 
+@dataclass(frozen=True)
 class ThisProcess:
+    own_device: str = "auto"
+    devices: None = None
+
     def adopt(self, optics: Optics) -> Optics:
         return optics
 
@@ -55,8 +70,12 @@ def attempt(chore: Chore) -> Exception | None:
 
 
 def describe(clip: Clip, fault: Exception) -> str:
+    return f"clip {clip.record}: {cause_of(fault)}"
+
+
+def cause_of(fault: BaseException) -> str:
     kind = "" if isinstance(fault, InputError) else f"{type(fault).__name__}: "
-    return f"clip {clip.record}: {kind}{' '.join(str(fault).split())}"
+    return kind + " ".join(str(fault).split())
 
 
 def complete(shifts: Sequence[Shift], workers: Workers, progress: Progress) -> tuple[list[Shift], Faults]:

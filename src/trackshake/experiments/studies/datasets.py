@@ -66,10 +66,9 @@ def _each_once(sequences: list[SequenceFolder]) -> list[SequenceFolder]:
     found = {sequence.path: sequence for sequence in sequences}
     with_frames = {path for path, sequence in found.items() if sequence.frame_folder != path}
     kept = [found[path] for path in without_copies(found, with_frames.__contains__)]
-    first = {
-        each.name: each for each in reversed(sorted(kept, key=lambda each: each.path not in with_frames))
-    }
-    return [each for each in kept if each.path in with_frames or first[each.name] is each]
+    named = {each.name for each in kept if each.path in with_frames}
+    bare = {each.name: each for each in reversed(kept) if each.name not in named}
+    return [each for each in kept if each.path in with_frames or bare.get(each.name) is each]
 
 
 def _cut(

@@ -18,6 +18,7 @@ from trackshake.models.catalog import DEFAULT_DETECTOR, DEFAULT_EMBEDDER
 from trackshake.tracking.registry import open_tracker
 
 EACH_EMBEDDER = "embedders"
+ROLES = "detector", "embedder", "surrogate"
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,15 @@ from trackshake.experiments.audit import Audit
 from trackshake.experiments.lineup import Entrant
 from trackshake.experiments.models import ModelChoices
 from trackshake.experiments.optics import STORED, Optics
+from trackshake.experiments.results import CLEAN
 from trackshake.experiments.shifts import Shift
 from trackshake.experiments.studies.datasets import Dataset, find_datasets
 from trackshake.experiments.studies.design import Design
-from trackshake.experiments.studies.grid import Cell, cells_of, name_of
+from trackshake.experiments.studies.grid import ROLES, Cell, cells_of, name_of
 from trackshake.experiments.workers import Workers
 
 # How the loaders say that a model cannot be had here, as opposed to being asked for wrongly.
-_NO_WEIGHTS = re.compile(r"cannot download|no such weights file|has no published weights|cannot import")
+_NO_WEIGHTS = re.compile(r"cannot (download|import)|no (such|published) weights|not a folder with config")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Plan:
         for cell, entrants in self.cells.items():
             surrogates = () if cell.surrogate == cell.embedder else (cell.surrogate,)
             chosen = replace(shared, detector=cell.detector, embedder=cell.embedder, surrogates=surrogates)
-            labels = {role: label(getattr(cell, role)) for role in ("detector", "embedder", "surrogate")}
+            labels = {role: label(getattr(cell, role)) for role in ROLES}
             if not all([self._loads(chosen, role, name) for role, name in labels.items()]):  # noqa: C419
                 continue
             optics = Optics(chosen.loaded_detector, chosen.loaded_embedder, chosen.loader.device)
@@ -95,6 +96,7 @@ def plan_studies(designs: Mapping[str, Design], root: Path, uses: Sequence[str])
     for name, design in designs.items():
         notes: list[str] = []
         cells = cells_of(design, uses, notes)
+        _check_against(design, cells)
         datasets = find(root, tuple(design.datasets or ()), design.settings(), design.detections)
         if not any(dataset.footage for dataset in datasets):
             raise InputError(f"{root}: {_why_no_clips(datasets, design)}")
@@ -107,6 +109,22 @@ def plan_studies(designs: Mapping[str, Design], root: Path, uses: Sequence[str])
         if name_of(model) not in listed:
             raise InputError(f"cannot use {model}: the study lists no model named {name_of(model)}")
     return plans
+
+
+def _check_against(design: Design, cells: Mapping[Cell, Sequence[Entrant]]) -> None:
+    entrants = [entrant for met in cells.values() for entrant in met]
+    values: dict[str, list[Any]] = {
+        "tracker": [entrant.subject.tracker for entrant in entrants],
+        "defence": [entrant.subject.defence for entrant in entrants],
+        "attack": [attack for entrant in entrants for attack in (CLEAN, *entrant.attacks)],
+        **{name: [getattr(cell.settings, name) for cell in cells] for name in ("solver", "eps")},
+        **{role: [_Labels()(getattr(cell, role)) for cell in cells] for role in ROLES},
+    }
+    for factor, wanted in design.against.items():
+        if str(wanted) not in (known := dict.fromkeys(map(str, values[factor]))):
+            raise InputError(
+                f"no row has the {factor} {wanted} to compare against. There are: {', '.join(known)}"
+            )
 
 
 def _why_no_clips(datasets: Sequence[Dataset], design: Design) -> str:

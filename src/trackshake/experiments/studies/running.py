@@ -10,7 +10,7 @@ from trackshake.core.protocols import Progress
 from trackshake.experiments.audit import experiment_of, library_versions
 from trackshake.experiments.folder import STUDIES_FOLDER, held, name_for, set_aside
 from trackshake.experiments.notes import notes_on
-from trackshake.experiments.results import RESULTS_FILE, Results, Row
+from trackshake.experiments.results import RESULTS_FILE, Results
 from trackshake.experiments.store import key_of
 from trackshake.experiments.studies.checkpoints import saw_scored_frames
 from trackshake.experiments.studies.insights import insights_of, people_a_frame
@@ -19,8 +19,6 @@ from trackshake.experiments.studies.records import CellRecord, StudyRecord, Stud
 from trackshake.experiments.workers import Workers, complete, describe
 
 CELLS_FOLDER = "cells"
-# From a cell's folder, studies/NAME/cells/CELL, to the run folder with the store.
-TO_RUN_FOLDER = "../" * 4
 
 
 def run_studies(
@@ -114,16 +112,12 @@ def _measure(part: Part, study: StudyRecord, folder: Path) -> tuple[CellRecord, 
         StudyRow(**row.model_dump() | given | {"tracks": f"{place}/{row.tracks}"}, saw_scored_frames=saw)
         for row in results.rows
     ]
-    _point_to_store(results.rows)
+    scores = [score for row in results.rows for score in row.clips]
+    for entry in {entry for score in scores for entry in (score.take, score.trace) if entry}:
+        part.shift.studio.store.lend(entry, folder / place)  # so that a cell is a run folder of its own
     results.write(folder / place)
     shared = {
         name: getattr(results, name) for name in CellRecord.model_fields if name in Results.model_fields
     }
     people = [people_a_frame(clip, settings) for clip in footage.clips]
     return CellRecord(folder=place, people=people, insights=insights_of(part.shift), **shared), rows
-
-
-def _point_to_store(rows: Sequence[Row]) -> None:
-    for score in (score for row in rows for score in row.clips):
-        score.take = TO_RUN_FOLDER + score.take
-        score.trace = score.trace and TO_RUN_FOLDER + score.trace
