@@ -58,7 +58,7 @@ class WantedSetLoss:
         )
         present = -(scores[chosen] + LEAST_SCORE).log().sum()
         absent = fading(scores[fades]).sum()
-        shape = _shape_error(candidates.boxes[chosen], scores.new_tensor(wanted)[owners])
+        shape = shape_error(candidates.boxes[chosen], scores.new_tensor(wanted)[owners]).sum()
         return (present + absent + self.shape_weight * shape) / max(len(chosen), 1)
 
     def assign(self, candidates: Candidates, wanted: Floats) -> tuple[Ints, Ints, Mask]:
@@ -104,8 +104,8 @@ def _outside(points: Floats, boxes: Floats) -> Floats:
     return np.maximum(np.maximum(across, down) - 0.5, 0)
 
 
-def _shape_error(boxes: Tensor, wanted: Tensor) -> Tensor:
+def shape_error(boxes: Tensor, wanted: Tensor) -> Tensor:
     size = wanted[:, 2:] - wanted[:, :2]
     offset = (boxes[:, :2] + boxes[:, 2:] - wanted[:, :2] - wanted[:, 2:]) / 2
     growth = (boxes[:, 2:] - boxes[:, :2]).clamp(min=LEAST_SIDE) / size
-    return (offset / size).abs().sum() + growth.log().abs().sum()
+    return (offset / size).abs().sum(1) + growth.log().abs().sum(1)

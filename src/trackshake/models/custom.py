@@ -3,6 +3,7 @@
 import copy
 import hashlib
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -16,12 +17,22 @@ from trackshake.models.tuning import frozen
 
 
 def module_hash(module: nn.Module) -> str:
-    """Covers the tensors, the layout and the user's source files, so that an edit is a new model."""
+    """Covers tensors, plain attributes, the layout and the user's source files, so that an edit is a new model."""
     digest = hashlib.sha256(repr(module).encode())
     for tensor in (*module.parameters(), *module.buffers()):
-        digest.update(tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
+        digest.update(_bytes_of(tensor))
+    for part in module.modules():
+        for name, value in vars(part).items():
+            if isinstance(value, Tensor | np.ndarray):
+                digest.update(_bytes_of(torch.as_tensor(value)))
+            elif not name.startswith("_") or isinstance(value, int | float | str):
+                digest.update(f"{name}={value!r}".encode() if name != "training" else b"")
     digest.update(source_hash(*(type(part) for part in module.modules())).encode())
     return digest.hexdigest()
+
+
+def _bytes_of(tensor: Tensor) -> bytes:
+    return tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes()
 
 
 class CustomDetector(Detector):
