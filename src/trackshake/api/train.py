@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from trackshake.core.protocols import Progress, no_progress
 from trackshake.experiments.training.crops import Crops
 from trackshake.experiments.training.fitting import Fitting
 from trackshake.experiments.training.halves import Halves
+from trackshake.experiments.training.losses import detection_loss
 from trackshake.experiments.training.output import detector_choice, is_finished, read_losses, write_weights
 from trackshake.experiments.training.precision import held_back, held_back_precision
 from trackshake.experiments.training.recipe import (
@@ -86,8 +88,9 @@ def train(
     if not is_finished(out, recipe):
         checkpoint = out.with_suffix(".checkpoint")
         with torch.random.fork_rng(), torch.enable_grad():
-            fitting = Fitting(recipe, start, chosen_device)
-            fitting.run(crops, checkpoint, progress)
+            network = recipe.network(start)
+            fitting = Fitting(recipe, network, chosen_device, network.trunk)
+            fitting.run(partial(detection_loss, network, crops, recipe.batch_size), checkpoint, progress)
         write_weights(out, fitting)
         checkpoint.unlink()
     ap = held_back_precision(Loader(chosen_device).detector(f"{trained},score=0.01"), sequences, progress)

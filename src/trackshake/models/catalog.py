@@ -69,6 +69,9 @@ DETECTORS = {
     "deformable-detr": Model(
         "Deformable DETR, COCO weights (extra: transformers)", "trackshake.models.detr:DETRDetector"
     ),
+    "demo-detector": Model(
+        "Finds only the demo's rendered figures; built in", "trackshake.models.demo:DemoDetector"
+    ),
     "ultralytics/NAME": Model(
         "Ultralytics YOLO, as in ultralytics/yolo11n:weights=yolo11n.pt (extra: ultralytics)",
         "trackshake.models.ultralytics_yolo:UltralyticsDetector",
@@ -96,6 +99,9 @@ EMBEDDERS = {
         "OSNet-AIN x1.0",
         "osnet_ain_x1_0_msmt17_256x128_amsgrad_ep50_lr0.0015_coslr_b64_fb10_softmax_labsmth_flip_jitter.pth",
         "8a07e8da38946f7cee37f4561617bf8b6d2fe8f3a4027852893ea092e46d919f",
+    ),
+    "demo-embedder": Model(
+        "Tells only the demo's rendered figures apart; built in", "trackshake.models.demo:load_embedder"
     ),
     "timm/NAME": Model(
         "Any timm model, such as timm/resnet18.a1_in1k (extra: timm)", "trackshake.models.timm_embedder:load"

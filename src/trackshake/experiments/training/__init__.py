@@ -1,1 +1,1 @@
-"""Fitting Faster R-CNN or FoveaBox to the first halves of labelled sequences."""
+"""Fitting detectors and embedders to labelled sequences."""

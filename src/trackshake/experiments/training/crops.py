@@ -30,13 +30,17 @@ def _share_within(boxes: Floats, covers: Floats) -> Floats:
     return sides.clip(min=0).prod(2) / area(boxes)[:, None]
 
 
-def visible(boxes: Floats) -> Floats:
-    """Without those behind another person. As in MOTChallenge, whose feet are lower stands nearer."""
+def hidden_share(boxes: Floats) -> Floats:
+    """How much of each lies behind another person. As in MOTChallenge, whose feet are lower stands nearer."""
     is_nearer = boxes[:, 3] > boxes[:, None, 3]
-    return boxes[(_share_within(boxes, boxes) * is_nearer).max(1, initial=0) <= MOST_HIDDEN]
+    return (_share_within(boxes, boxes) * is_nearer).max(1, initial=0)
 
 
-def _recolour(image: Image, random: np.random.Generator) -> Image:
+def visible(boxes: Floats) -> Floats:
+    return boxes[hidden_share(boxes) <= MOST_HIDDEN]
+
+
+def recolour(image: Image, random: np.random.Generator) -> Image:
     """Saturation, contrast, tint and brightness as one affine map of the colours."""
     saturation, contrast = np.exp(random.uniform(-0.4, 0.4, 2))
     mix = (saturation * np.eye(3) + (1 - saturation) / 3) * contrast * random.uniform(0.9, 1.1, (3, 1))
@@ -83,4 +87,4 @@ class Crops:
         crop = cv2.warpAffine(image, warp, (self.side, self.side), borderValue=_PADDING)
         boxes = np.sort(boxes.reshape(-1, 2, 2) * scale + shift, axis=1).reshape(-1, 4)
         inside = _share_within(boxes, np.array([[0.0, 0, self.side, self.side]]))[:, 0]
-        return _recolour(np.asarray(crop, np.uint8), random), boxes[inside >= LEAST_INSIDE]
+        return recolour(np.asarray(crop, np.uint8), random), boxes[inside >= LEAST_INSIDE]

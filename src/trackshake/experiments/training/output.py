@@ -9,7 +9,7 @@ from trackshake.core.choices import Choice
 from trackshake.core.errors import InputError
 from trackshake.core.files import replacing
 from trackshake.experiments.training.fitting import Fitting
-from trackshake.experiments.training.recipe import Recipe
+from trackshake.experiments.training.recipe import Course
 from trackshake.models.pyramid import read_metadata
 
 
@@ -23,7 +23,7 @@ def detector_choice(name: str, out: Path) -> str:
     return choice
 
 
-def is_finished(out: Path, recipe: Recipe) -> bool:
+def is_finished(out: Path, recipe: Course) -> bool:
     if out.exists() and read_metadata(out).get("recipe") != recipe.model_dump_json():
         raise InputError(f"{out} exists, and is not from a training with these frames and settings")
     return out.exists()

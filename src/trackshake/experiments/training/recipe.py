@@ -5,7 +5,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
 from pydantic import Field
+from torch import nn
 
 from trackshake.core.errors import InputError
 from trackshake.core.files import sha256
@@ -44,8 +46,17 @@ class Schedule(Settings):
     seed: int = Field(ge=0, lt=2**63)
 
 
-class Recipe(Schedule):
+class Course(Schedule):
+    """A schedule of known length. Its subclasses add what else decides the result."""
+
     steps: int
+
+    def metadata(self) -> dict[str, str]:
+        """What the finished file says of itself."""
+        return {"recipe": self.model_dump_json()}
+
+
+class Recipe(Course):
     detector: str
     backbone: Backbone
     size: Size
@@ -53,20 +64,24 @@ class Recipe(Schedule):
     data_sha256: str
 
     def metadata(self) -> dict[str, str]:
-        """What the finished file says of itself: its `Layout`, and how it was made."""
-        return {
+        """With the file's `Layout`."""
+        return super().metadata() | {
             "detector": self.detector,
             "backbone": self.backbone,
             "classes": json.dumps(["person"]),
             "size": "{}x{}".format(*self.size),
-            "recipe": self.model_dump_json(),
         }
 
     def network(self, start: Path) -> PyramidNetwork:
+        torch.manual_seed(self.seed)
         kind = NETWORKS[self.detector]
         network = kind(self.backbone, len(kind.column_names(["person"])))
         state = {key: value for key, value in read_state(start).items() if not key.startswith("fc.")}
         load_strictly(network.trunk, state, start, self.backbone)
+        network.trunk.eval()  # batches are too small for batch norm's statistics
+        for name, module in network.trunk.named_modules():
+            if name in ("conv1", "layer1") or isinstance(module, nn.BatchNorm2d):
+                module.requires_grad_(False)
         return network
 
 
