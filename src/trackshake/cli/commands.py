@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import trackshake
-from trackshake.cli import auditing, display, reporting, studying, tracking
+from trackshake.cli import auditing, demonstrating, display, reporting, studying, tracking
 
 app = Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -25,6 +25,7 @@ def trackshake_command(
     """Measure how well a multi-object tracker keeps identities when a few frames are perturbed."""
 
 
+app.command()(demonstrating.demo)
 app.command()(auditing.audit)
 app.command()(studying.study)
 app.command()(reporting.report)
