@@ -37,6 +37,8 @@ def mean_loss(entries: Sequence[Entry]) -> float:
 def _ranking(entries: Sequence[Entry], namer: Namer) -> str:
     worst = max(entries, key=lambda entry: entry.loss or 0)
     assert worst.base is not None
+    if round(worst.loss or 0, 1) <= 0:
+        return "no row loses as much as 0.1 IDF1 points."
     tracker = namer.short(worst.factors["tracker"])
     text = (
         f"the largest loss is {worst.loss:z.1f} IDF1 points, by {tracker} under "
@@ -46,7 +48,7 @@ def _ranking(entries: Sequence[Entry], namer: Namer) -> str:
         return text
     variants = grouped(entries, lambda entry: namer.variant(entry.factors))
     losses = sorted(((mean_loss(group), name) for name, group in variants.items()), reverse=True)
-    listed = "; ".join(f"{name} {loss:z.1f}" for loss, name in losses[:NAMED_AT_MOST])
+    listed = "; ".join(f"{loss:z.1f} to {name}" for loss, name in losses[:NAMED_AT_MOST])
     return f"{text} Mean loss over these trackers: {listed}."
 
 
@@ -54,7 +56,7 @@ def _certainty(entry: Entry) -> str:
     if entry.interval is None:
         return "too few clips for an interval"
     low, high = entry.interval
-    return f"95% interval {span_of(entry.interval)}{', which includes no loss' * (low <= 0 <= high)}"
+    return f"95% interval {span_of(entry.interval)}{', so it may be chance' * (low <= 0 <= high)}"
 
 
 def _trends(entries: Sequence[Entry], namer: Namer, along: str) -> Iterator[str]:
@@ -88,7 +90,7 @@ def _convergence(entries: Sequence[Entry], namer: Namer, cells: dict[str, CellRe
         parts = []
         for kind, curve in descent.curves.items():
             step = next((step for step, value in enumerate(curve.median) if value < descent.threshold), None)
-            crossing = "never" if step is None else f"from step {step}"
+            crossing = "never" if step is None else f"first at step {step}"
             parts.append(
                 f"to a goal from the {kind} ends at {curve.median[-1]:.3f} "
                 f"(under {descent.threshold:g} {crossing})"
