@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from trackshake.api.audit import audit
     from trackshake.api.demo import demo
+    from trackshake.api.guard import calibrate_guard, guard
+    from trackshake.api.harden import HardenResult, harden
     from trackshake.api.parts import list_parts
     from trackshake.api.result import AuditResult, open_run
     from trackshake.api.score import ScoreResult, score
@@ -22,6 +24,8 @@ _HOMES = {
     "api.audit": ("audit",),
     "api.result": ("AuditResult", "open_run"),
     "api.demo": ("demo",),
+    "api.guard": ("calibrate_guard", "guard"),
+    "api.harden": ("HardenResult", "harden"),
     "api.parts": ("list_parts",),
     "api.score": ("ScoreResult", "score"),
     "api.study": ("study",),
@@ -36,6 +40,7 @@ _HOMES = {
 __all__ = [
     "AuditResult",
     "Estimate",
+    "HardenResult",
     "InputError",
     "ScoreResult",
     "StudyResult",
@@ -43,7 +48,10 @@ __all__ = [
     "Tracks",
     "TrainResult",
     "audit",
+    "calibrate_guard",
     "demo",
+    "guard",
+    "harden",
     "holds_studies",
     "list_parts",
     "make_tracker",

@@ -8,15 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from trackshake.api.arguments import AnyPath, as_texts, optional_path, several
+from trackshake.api.arguments import AnyPath, several
+from trackshake.api.planning import Order
 from trackshake.api.result import AuditResult
+from trackshake.core.errors import InputError
 from trackshake.core.protocols import Progress, no_progress
 from trackshake.experiments.estimate import Estimate
-from trackshake.experiments.folder import check_usable
-from trackshake.experiments.footage import cut_footage
-from trackshake.experiments.lineup import line_up, open_attacks
-from trackshake.experiments.models import ModelChoice, ModelChoices
-from trackshake.experiments.settings import AuditSettings
+from trackshake.experiments.lineup import line_up
+from trackshake.experiments.models import ModelChoice
 
 
 @overload
@@ -52,6 +51,7 @@ def audit(  # type: ignore[misc]
     seed: int = 0,
     device: str = "auto",
     models: AnyPath | None = None,
+    check_defence: bool = False,
     save_frames: bool = False,
     no_footage: bool = False,
     ray: str | None = None,
@@ -63,34 +63,38 @@ def audit(  # type: ignore[misc]
     A tracker is a name with settings, a factory or an instance; a defence is a name or an object; a detector
     or embedder is a name or a `torch.nn.Module`. Attacks are made for `surrogates` if there are any, else
     for `embedder`. Work that `out` already holds is not done again. `ray` is a cluster's address, or "local".
-    A `dry_run` writes nothing and returns the work that is left.
+    `check_defence` tests each defence for masked gradients. A `dry_run` writes nothing and returns the work
+    that is left.
     """
-    given = {"frames": frames, "split": split, "clips": clips, "clip_length": clip_length, "window": window}
-    settings = AuditSettings.read("audit", given | {"eps": eps, "solver": solver, "seed": seed})
-    chosen = ModelChoices(
-        detector, optional_path(detections), embedder, several(classes), device, optional_path(models)
+    order = Order(
+        sources,
+        out,
+        detector=detector,
+        detections=detections,
+        embedder=embedder,
+        surrogates=surrogates,
+        classes=classes,
+        gt=gt,
+        frames=frames,
+        split=split,
+        eps=eps,
+        solver=solver,
+        clips=clips,
+        clip_length=clip_length,
+        window=window,
+        seed=seed,
+        device=device,
+        models=models,
+        ray=ray,
     )
-    paths = [Path(source) for source in several(sources)]
-    if out is not None:
-        check_usable(Path(out), paths)
+    if check_defence and not several(defences):
+        raise InputError("there is no defence to check: name one")
     entrants = line_up(several(trackers), several(attacks), several(defences), detections is None)
-    footage = cut_footage(paths, settings, optional_path(gt), chosen.detections)
-    open_attacks(entrants, settings)  # a bad setting is refused before any weights are fetched
+    with order.planned(entrants, progress) as plan, ExitStack() as cleanup:
+        from trackshake.experiments.checks import check_defences  # torch, which the plan has loaded
+        from trackshake.experiments.pace import estimate
 
-    from trackshake.experiments.audit import Audit  # torch, once all that can be checked without it is sound
-    from trackshake.experiments.cluster import workers_at
-    from trackshake.experiments.optics import Optics
-    from trackshake.experiments.pace import estimate
-
-    named = {"detector": detector, "detections": detections, "embedder": embedder, "surrogate": surrogates}
-    options = as_texts(named | {"classes": classes, "gt": gt})
-    with workers_at(ray, device) as workers, ExitStack() as cleanup:
-        chosen = replace(chosen, device=workers.own_device, surrogates=several(surrogates))
-        optics = Optics(chosen.loaded_detector, chosen.loaded_embedder, chosen.loader.device)
-        if gt is None and not optics.finds_people_only:  # a sequence's own labels are of pedestrians
-            footage = footage.unlabelled()
-        plan = Audit(footage, settings, optics, chosen.loaded_surrogates, save_frames, progress, options)
-        plan = replace(plan, models=chosen, workers=workers)
+        plan = replace(plan, save_frames=save_frames, review=check_defences if check_defence else None)
         if out is None:
             out = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trackshake-"))
         if dry_run:

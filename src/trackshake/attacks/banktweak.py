@@ -60,9 +60,9 @@ class Recipe:
 RECIPES = {
     "paper": Recipe(Schedule([1] * 10), Schedule([1] * 150), Shortcuts(), refined=False),
     "fast": Recipe(
-        Schedule([2, 2, 1.5, 1, 1, 0.5], momentum=0.7),
+        Schedule([2, 2, 1.5, 1, 1, 0.5], momentum=0.7, tuned_for=4),
         # The second descent is for those whose box moved when the steps were already small.
-        Schedule([*np.linspace(3, 0.3, 14), *np.linspace(1, 0.15, 12)], momentum=0.7),
+        Schedule([*np.linspace(3, 0.3, 14), *np.linspace(1, 0.15, 12)], momentum=0.7, tuned_for=4),
         Shortcuts(undetected_steps={0, 1, 3, 4, 6, 8}, even_gradients=True, tolerance=0.025),
         refined=True,
     ),

@@ -24,7 +24,7 @@ class Recipe:
 
 
 def falling(first: float, last: float, steps: int) -> Schedule:
-    return Schedule([first, last], momentum=0.6).stretched(steps)
+    return Schedule([first, last], momentum=0.6, tuned_for=4).stretched(steps)
 
 
 class BoxAttack(Attack):

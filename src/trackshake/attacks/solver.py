@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -22,11 +22,13 @@ class Schedule:
 
     sizes: Sequence[float]
     momentum: float = 0.0
+    # The budget that the sizes were tuned for; under another they scale with it. None keeps them fixed.
+    tuned_for: int | None = None
 
     def stretched(self, steps: int) -> "Schedule":
         """The same course of sizes over another number of steps."""
         sizes = np.interp(np.linspace(0, 1, steps), np.linspace(0, 1, len(self.sizes)), self.sizes)
-        return Schedule(sizes.tolist(), self.momentum)
+        return replace(self, sizes=sizes.tolist())
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class Canvas:
 def solve(canvas: Canvas, goal: Goal, schedule: Schedule) -> Image:
     """The iterate of lowest loss; the frame as it started if none had a finite one."""
     best_loss, best = math.inf, canvas.levels.clone()
+    scale = canvas.eps / schedule.tuned_for if schedule.tuned_for else 1
     for step in range(len(schedule.sizes) + 1):
         is_last = step == len(schedule.sizes) or canvas.eps == 0
         assessment = goal.assess(canvas.frame, step, is_last)
@@ -86,7 +89,7 @@ def solve(canvas: Canvas, goal: Goal, schedule: Schedule) -> Image:
             best.copy_(canvas.levels)
         if is_last or not assessment.gradients:
             break
-        canvas.descend(assessment.gradients, schedule.sizes[step], schedule.momentum)
+        canvas.descend(assessment.gradients, scale * schedule.sizes[step], schedule.momentum)
     return np.ascontiguousarray(best.permute(1, 2, 0).cpu().numpy())
 
 

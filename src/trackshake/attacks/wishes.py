@@ -50,5 +50,4 @@ class StandApart:
         shortfall = from_own + too_near.masked_fill(is_self.to(too_near.device), 0).sum(1)
         to_partner = _distance(features, self.goals[[row ^ 1 for row in rows]])
         # Adds to the gradient alone: leaning is never a reason to go on.
-        leans = (shortfall > 0) & (to_partner > self.apart)
-        return shortfall + (to_partner - to_partner.detach()) * leans
+        return shortfall + (to_partner - to_partner.detach()) * (shortfall > 0)

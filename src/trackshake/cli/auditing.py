@@ -17,6 +17,9 @@ def audit(
     out: options.Out,
     tracker: options.Trackers = None,
     defence: options.Defences = None,
+    check_defence: Annotated[
+        bool, Option("--check-defence", help="Test each defence for masked gradients, with ten more attacks.")
+    ] = False,
     attack: Annotated[
         list[str] | None,
         Option(
@@ -72,6 +75,7 @@ def audit(
             trackers=tracker,
             attacks=attack,
             defences=defence,
+            check_defence=check_defence,
             detector=detector,
             detections=detections,
             embedder=embedder,

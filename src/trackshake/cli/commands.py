@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import trackshake
-from trackshake.cli import auditing, demonstrating, display, reporting, studying, tracking
+from trackshake.cli import auditing, defending, demonstrating, display, reporting, studying, tracking
 
 app = Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -27,6 +27,8 @@ def trackshake_command(
 
 app.command()(demonstrating.demo)
 app.command()(auditing.audit)
+app.command()(defending.harden)
+app.command()(defending.calibrate)
 app.command()(studying.study)
 app.command()(reporting.report)
 app.command()(tracking.track)

@@ -1,6 +1,6 @@
 """Arrays with names. Boxes are always left, top, right, bottom in frame pixels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self, TypeAlias
 
@@ -73,6 +73,12 @@ class BoxTable:
         for number in numbers:
             rows = self.between(number, number)
             yield Observation(rows.xyxy, rows.score, rows.feature)
+
+    @classmethod
+    def joined(cls, tables: Sequence[Self]) -> Self:
+        """Tables with the same columns, given in frame order."""
+        columns: list[list[Any]] = [[getattr(table, field.name) for table in tables] for field in fields(cls)]
+        return cls(*(None if parts[0] is None else np.concatenate(parts) for parts in columns))  # type: ignore[arg-type]
 
     @classmethod
     def from_tracks(cls, numbered_tracks: Iterable[tuple[int, Tracks]]) -> Self:

@@ -3,7 +3,7 @@
 import os
 import platform
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -51,6 +51,7 @@ class Audit:
     tries_h264: bool = True
     models: ModelChoices | None = None  # needed by workers on other machines
     workers: Workers = field(default_factory=ThisProcess)
+    review: Callable[["Audit", Shift, Results], None] | None = None  # may add to the fresh results
 
     def run(self, entrants: Sequence[Entrant], folder: Path) -> Results:
         shift = self.shift(entrants, folder)
@@ -60,10 +61,9 @@ class Audit:
         announce(estimate([shift], folder), folder)
         with claimed(folder, experiment_of(shift)) as earlier:
             shift = replace(shift, entrants=[entrant.with_earlier_attacks(earlier) for entrant in entrants])
-            [shift], faults = complete([shift], self.workers, self.progress)
-            for clip, fault in faults.items():
-                raise InputError(f"{describe(clip, fault)}. The work on the other clips is kept") from fault
-            results = self.measure(shift, folder)
+            results = self.measure(self.completed(shift), folder)
+            if self.review:
+                self.review(self, shift, results)
             if earlier:
                 _keep_other_subjects(results, earlier)
             for row in results.rows:
@@ -78,6 +78,13 @@ class Audit:
         clips = choose_clips(self.footage, self.settings, self.optics, self.progress)
         studio = Studio.of(Store(folder), self.settings, self.workers.adopt(self.optics), self.surrogates)
         return Shift(studio, entrants, clips, self.models)
+
+    def completed(self, shift: Shift) -> Shift:
+        """The shift, calibrated, once its pixel work is in the store."""
+        [shift], faults = complete([shift], self.workers, self.progress)
+        for clip, fault in faults.items():
+            raise InputError(f"{describe(clip, fault)}. The work on the other clips is kept") from fault
+        return shift
 
     def measure(self, shift: Shift, folder: Path) -> Results:
         """Replay a calibrated shift, and write its tracks to `folder`."""
@@ -179,6 +186,7 @@ def _keep_other_subjects(results: Results, earlier: Results) -> None:
     measured = {row.subject for row in results.rows}
     results.rows[:0] = [row for row in earlier.rows if row.subject not in measured]
     results.verdicts[:0] = [verdict for verdict in earlier.verdicts if verdict.subject not in measured]
+    results.checks[:0] = [check for check in earlier.checks if check.subject not in measured]
     place = {row.tracker: index for index, row in enumerate(results.rows)}
     for listed in (results.rows, results.verdicts):
         listed.sort(key=lambda entry: (place[entry.tracker], entry.defence != UNDEFENDED))

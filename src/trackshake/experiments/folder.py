@@ -19,7 +19,8 @@ REPORT_FILE = "report.html"
 ROWS_FILE = "rows.csv"
 EARLIER_FOLDER = "earlier"
 STUDIES_FOLDER = "studies"
-_OUTPUTS = (RESULTS_FILE, REPORT_FILE, ROWS_FILE, "tracks", "frames", STUDIES_FOLDER)
+HARDEN_FILE, PLOT_FILE = "harden.json", "harden.svg"
+_OUTPUTS = (RESULTS_FILE, REPORT_FILE, ROWS_FILE, "tracks", "frames", STUDIES_FOLDER, HARDEN_FILE, PLOT_FILE)
 # Names the experiment whose outputs the folder holds, and marks the folder as a run's.
 _EXPERIMENT_FILE = f"{STORE_FOLDER}/trackshake-experiment"
 _LOCK_FILE = f"{STORE_FOLDER}/lock"

@@ -42,6 +42,9 @@ def notes_on(results: Results, footage: Footage) -> Iterator[str]:
     for row in results.rows:
         if row.attack == CLEAN and row.defence != UNDEFENDED:
             yield _cost_of_defence(results, row)
+    for check in results.checks:
+        outcome = {True: " (passed)", False: " (FAILED)", None: ""}[check.passed]
+        yield f"{check.subject}, check of {check.name}{outcome}: {check.finding}."
     if assumed := [recording for recording in footage.recordings if recording.fps_is_assumed]:
         names = ", ".join(recording.name for recording in assumed[:NAMED_AT_MOST])
         yield f"{names}: no stated frame rate; {assumed[0].fps:g} a second is assumed (no score uses it)."

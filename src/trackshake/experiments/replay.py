@@ -6,7 +6,7 @@ from itertools import repeat
 
 from trackshake.attacks.registry import ChosenAttack
 from trackshake.core.arrays import BoxTable, Tracks
-from trackshake.core.protocols import TrackerRecipe
+from trackshake.core.protocols import Tracker, TrackerRecipe
 from trackshake.defences.guard import Guard
 from trackshake.experiments.footage import Clip
 from trackshake.experiments.outcomes import pair_outcomes, track_pairs
@@ -56,10 +56,15 @@ def play(setup: Setup, clip: Clip, clean_runs: dict[Subject, Replay]) -> dict[Su
 
 
 def replay(
-    studio: Studio, clip: Clip, attack: ChosenAttack | None, take: Take, recipes: Sequence[TrackerRecipe]
+    studio: Studio,
+    clip: Clip,
+    attack: ChosenAttack | None,
+    take: Take,
+    recipes: Sequence[TrackerRecipe],
+    trackers: Sequence[Tracker] = (),
 ) -> list[Replay]:
-    """Fresh trackers step together, so that frames are decoded once at most."""
-    trackers = [recipe.make() for recipe in recipes]
+    """The trackers, fresh unless they are given, step together, so that frames are decoded once at most."""
+    trackers = trackers or [recipe.make() for recipe in recipes]
     warps = {method: studio.warps(clip, attack, method) for method in {r.camera for r in recipes} if method}
     images = studio.frames(clip, attack) if any(recipe.needs_frames for recipe in recipes) else repeat(None)
     runs = [Replay([], tracker if isinstance(tracker, Guard) else None, []) for tracker in trackers]

@@ -135,6 +135,20 @@ class Verdict(BaseModel):
         return Subject(self.tracker, self.defence)
 
 
+class Check(BaseModel):
+    """One test of whether a defence's figures can be believed."""
+
+    tracker: str
+    defence: str
+    name: str
+    passed: bool | None  # None where there is only a figure to report
+    finding: str
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.tracker, self.defence)
+
+
 class ResultsFile(BaseModel):
     format: int = FORMAT
 
@@ -175,6 +189,7 @@ class Results(ResultsFile):
     left_out: list[ClipRecord]  # for missing frames
     notes: list[str]
     verdicts: list[Verdict]
+    checks: list[Check] = []
     rows: list[Row]
 
     def row(self, tracker: str, attack: str = CLEAN, defence: str = UNDEFENDED) -> Row:

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import re
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from trackshake.models.tuning import frozen
 
 
 def module_hash(module: nn.Module) -> str:
-    """Covers tensors, plain attributes, the layout and the user's source files, so that an edit is a new model."""
+    """Covers tensors, attributes, layout and the user's source files, so that an edit is a new model."""
     digest = hashlib.sha256(repr(module).encode())
     for tensor in (*module.parameters(), *module.buffers()):
         digest.update(_bytes_of(tensor))
@@ -25,8 +26,8 @@ def module_hash(module: nn.Module) -> str:
         for name, value in vars(part).items():
             if isinstance(value, Tensor | np.ndarray):
                 digest.update(_bytes_of(torch.as_tensor(value)))
-            elif not name.startswith("_") or isinstance(value, int | float | str):
-                digest.update(f"{name}={value!r}".encode() if name != "training" else b"")
+            elif name != "training" and (not name.startswith("_") or isinstance(value, int | float | str)):
+                digest.update(re.sub(r" at 0x\w+", "", f"{name}={value!r}").encode())
     digest.update(source_hash(*(type(part) for part in module.modules())).encode())
     return digest.hexdigest()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -50,6 +50,14 @@ class Perception:
             if self.embedder is None:
                 return found
             return Observation(found.xyxy, found.score, self.embedder.embed(frame, found.xyxy))
+
+    def is_random(self, image: Image, number: int) -> bool:
+        """Whether a defence makes something else of the same frame each time."""
+        if not (self.filter_frame or (self.embedder and self.embedder.around)):
+            return False
+        first, second = (replace(self, seed=seed).observe(image, number) for seed in (0, 1))
+        features = np.asarray(first.feature), np.asarray(second.feature)
+        return len(first) != len(second) or not np.allclose(*features, atol=1e-4)
 
     def frame_of(self, image: Image) -> Tensor:
         """What the models are shown."""

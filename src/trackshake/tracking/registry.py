@@ -15,8 +15,8 @@ from trackshake.tracking.outside import OUTSIDE_TRACKERS, adapter_of
 from trackshake.tracking.outside.options import defaults_of, typed_options
 from trackshake.tracking.presets import PRESETS, preset_recipe
 
-# A built-in tracker is known by this name, as importing its class would load Numba.
-ENGINE_MODULE = "trackshake.tracking.engine"
+# Our own trackers are known by these names. One would load Numba, and the other lies in a higher layer.
+ENGINE_MODULE, GUARD_MODULE = "trackshake.tracking.engine", "trackshake.defences.guard"
 
 
 def tracker_summaries() -> dict[str, str]:
@@ -44,6 +44,16 @@ def open_tracker(choice: str | Callable[[], object] | object, distance_scale: fl
     return _recipe(choice, outside.adapter.factory(choice, outside.kind, parsed.settings))
 
 
+def recipe_around(tracker: object) -> TrackerRecipe:
+    """For use in place: `make` gives this very tracker, with the interface of the built-in ones."""
+    return _described(_label_of(tracker), lambda: tracker, tracker)
+
+
+def is_finished(source: object) -> bool:
+    """A tracker itself, and not a name, a class or a function that makes one."""
+    return not isinstance(source, type) and bool(hasattr(source, "update") or adapter_of(source))
+
+
 def _label_of(source: Any) -> str:
     if isinstance(label := getattr(source, "label", None), str):
         return label
@@ -53,7 +63,7 @@ def _label_of(source: Any) -> str:
 
 def _factory(label: str, source: Any, settings: Mapping[str, str]) -> Callable[[], Any]:
     """What makes a fresh tracker out of a class, a function or a tracker."""
-    if isinstance(source, type) or not (hasattr(source, "update") or adapter_of(source)):
+    if not is_finished(source):
         if not callable(source):
             raise InputError(f"tracker {label}: {type(source).__name__} has no `update` method")
         return partial(source, **_keywords(label, source, settings)) if settings else source
@@ -75,6 +85,12 @@ def _recipe(label: str, factory: Callable[[], Any]) -> TrackerRecipe:
         sample, second = factory(), factory()
     if sample is second and sample is not None:
         raise InputError(f"tracker {label}: each call must return a new tracker, or clips would share tracks")
+    return _described(label, factory, sample)
+
+
+def _described(label: str, factory: Callable[[], Any], sample: Any) -> TrackerRecipe:
+    if type(sample).__module__ == GUARD_MODULE:
+        return replace(_described(label, factory, sample.tracker), make=factory)
     if type(sample).__module__ == ENGINE_MODULE:
         preset = sample.preset
         return TrackerRecipe(

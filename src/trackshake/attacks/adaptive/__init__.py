@@ -12,7 +12,7 @@ from pydantic import Field
 
 from trackshake.attacks.adaptive.acting import Director
 from trackshake.attacks.adaptive.cast import Plan
-from trackshake.attacks.adaptive.goals import is_random, with_gradients
+from trackshake.attacks.adaptive.goals import with_gradients
 from trackshake.attacks.adaptive.rehearsal import Rehearsal
 from trackshake.attacks.adaptive.scripts import PHASES
 from trackshake.attacks.adaptive.search import Search
@@ -23,7 +23,7 @@ from trackshake.core.arrays import Image
 from trackshake.models.detector import Detector
 
 SCHEDULES = {
-    "fast": Schedule([*np.linspace(3, 0.3, 12), *np.linspace(0.6, 0.15, 4)], momentum=0.7),
+    "fast": Schedule([*np.linspace(3, 0.3, 12), *np.linspace(0.6, 0.15, 4)], momentum=0.7, tuned_for=4),
     "paper": Schedule([1] * 150),
 }
 QUICK_TRIALS, SLOW_TRIALS = 600, 150
@@ -75,11 +75,12 @@ class Adaptive(Attack):
             search = Search(rehearsal, has_looks, has_nudges)
             plan, expected = search.improved(plan, trials)
             plan = plan if expected >= to_beat + LEAST_GAIN else {}
+        is_random = plan and scene.perception.is_random(scene.images[0], scene.numbers[scene.window.start])
         director = Director(
             rehearsal,
             with_gradients(scene.perception) if self.bypass else scene.perception,
             schedule.stretched(self.steps) if self.steps else schedule,
-            self.draws if plan and is_random(scene.perception, scene) else 1,
+            self.draws if is_random else 1,
         )
         paired: list[int] = []
         for index in range(len(scene.window)):

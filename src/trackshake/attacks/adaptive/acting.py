@@ -94,8 +94,10 @@ class Director:
             if wanted is None:  # at the clean crop, the distance from itself has no gradient
                 [window] = crop_windows(clean.xyxy[[cue.row]], canvas.frame.shape[1:])
                 canvas.paint(window, (torch.rand_like(canvas.frame[:, *window]) - 0.5) * canvas.eps)
-        tensors = (canvas.frame.new_tensor(np.nan_to_num(values)) for values in (goals, reach, clean.feature))
-        return Disguise(*tensors, WITHIN * cast.scene.match_distance)
+        looks, crowd = (
+            canvas.frame.new_tensor(np.array(rows)).nan_to_num() for rows in (goals, clean.feature)
+        )
+        return Disguise(looks, canvas.frame.new_tensor(reach), crowd, WITHIN * cast.scene.match_distance)
 
     def _nudging(self, cues: list[Cue], position: int) -> Nudging:
         scene = self.rehearsal.cast.scene

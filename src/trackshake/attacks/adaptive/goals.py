@@ -122,14 +122,6 @@ class ThroughDefence:
         )
 
 
-def is_random(perception: Perception, scene: Scene) -> bool:
-    if not (perception.filter_frame or (perception.embedder and perception.embedder.around)):
-        return False
-    number = scene.numbers[scene.window.start]
-    first, second = (perception.observe(scene.images[0], number) for _ in range(2))
-    return len(first) != len(second) or not np.allclose(first.feature, second.feature, atol=1e-4)  # type: ignore[arg-type]
-
-
 def with_gradients(perception: Perception) -> Perception:
     """Where a defence passes no gradient to the crops, the bare network's stands in."""
     embedder = perception.embedder

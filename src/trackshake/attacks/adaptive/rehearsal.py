@@ -33,10 +33,10 @@ class Rehearsal:
         length = np.asarray(scene.clean[0].feature).shape[1]
         directions = np.random.default_rng(scene.seed).standard_normal((DIRECTIONS, length), np.float32)
         self._directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
-        self._tracker: Any = victim.recipe.make()
-        self._before = self._run(self._tracker, 0, scene.clean[: scene.window.start])
+        tracker: Any = victim.recipe.make()
+        self._before = self._run(tracker, 0, scene.clean[: scene.window.start])
         try:
-            self._tracker.copy()
+            self._tracker = tracker.copy()
         except AttributeError:
             self._tracker = None
 
