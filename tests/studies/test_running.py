@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,8 @@ from trackshake import InputError
 from trackshake.attacks.banktweak import BankTweak
 from trackshake.attacks.log import AttackLog
 from trackshake.cli import run as command
+from trackshake.cli.studying import show_studies
+from trackshake.experiments.studies import design
 from trackshake.sources.writing import encode_png
 
 pytestmark = pytest.mark.usefixtures("unpublished")
@@ -171,16 +174,17 @@ def test_stored_detections_leave_out_the_attacks_on_boxes(run):
 
 def test_transfer_makes_one_perturbation_for_each_surrogate(run):
     blind = "scenes:Faint:size=32x32"
-    result = run(
-        "transfer", embedder=[scenes.EMBEDDER, blind], trackers="deepsort-paper", datasets="MOT20", eps=8
-    )
-    swapped = {(row.surrogate, row.embedder): row.swapped for row in result.rows if row.attack != "none"}
-    assert swapped == {(made, seen): int(made != blind) for made, seen in swapped} and len(swapped) == 4
-    assert len(list((result.folder / "store/perturbations").iterdir())) == 2
-    cell = result.studies[0].cells[0]
-    first, second = scenes.attack_scene(people=2).clean[0].feature
-    assert cell.people == [2]
-    assert cell.insights["banktweak"].pair_distances == [[pytest.approx(1 - first @ second, abs=0.15)]]
+    result = run("transfer", embedder=[scenes.EMBEDDER, blind], trackers="deepsort-paper")
+    swapped = Counter()
+    for row in result.rows:
+        swapped[row.surrogate, row.embedder] += row.swapped
+    assert swapped[scenes.EMBEDDER, blind] == swapped[scenes.EMBEDDER, scenes.EMBEDDER] > 0  # they see alike
+    assert swapped[blind, scenes.EMBEDDER] == swapped[blind, blind] == 0
+    assert len(list((result.folder / "store/perturbations").iterdir())) == 2 * 4
+    mot17, mot20 = result.studies[0].cells[:2]
+    first, second = scenes.attack_scene(people=2).perception.observe(scenes.render(23, 2), 23).feature
+    assert (mot17.people, mot20.people) == ([6, 6, 4], [2])
+    assert mot20.insights["banktweak"].pair_distances == [[pytest.approx(1 - first @ second, abs=1e-3)]]
 
 
 def test_the_direct_way_shows_each_the_others_look_in_every_frame():
@@ -189,3 +193,19 @@ def test_the_direct_way_shows_each_the_others_look_in_every_frame():
         clean, seen = scene.clean[position], scene.perception.observe(image, scene.numbers[position])
         true, shown = (each.feature[each.xyxy[:, 0].argsort()] for each in (clean, seen))
         assert (1 - (shown * true[::-1]).sum(1) < 0.2).all()
+
+
+def test_paper_goes_on_past_a_study_without_weights(run, monkeypatch, capsys):
+    monkeypatch.setattr(design, "STUDIES", ("detectors", "gate", "step2"))
+    absent = [f"{name}:weights=absent" for name in ("faster-rcnn", "foveabox", "detr")]
+    result = run("paper", use=absent, trackers="deepsort-paper", datasets="MOT20")
+    assert [(study.name, len(study.skipped)) for study in result.studies] == [
+        ("detectors", 3),
+        ("gate", 0),
+        ("step2", 0),
+    ]
+    assert {row.study for row in result.rows} == {"gate", "step2"}
+    # Five attacks for the gate, and two more for step2: they share BankTweak's.
+    assert len(list((result.folder / "store/perturbations").iterdir())) == 7
+    show_studies(result)
+    assert "Other detectors: this study did not run.\nSkipped for want of weights" in capsys.readouterr().out

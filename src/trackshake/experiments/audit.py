@@ -12,7 +12,7 @@ from trackshake.core.errors import InputError
 from trackshake.core.files import replacing
 from trackshake.core.protocols import Progress
 from trackshake.defences.registry import UNDEFENDED
-from trackshake.experiments.folder import claimed
+from trackshake.experiments.folder import HARDEN_FILE, PLOT_FILE, claimed, set_aside
 from trackshake.experiments.footage import Clip, Footage
 from trackshake.experiments.lineup import Entrant
 from trackshake.experiments.models import ModelChoices
@@ -55,9 +55,7 @@ class Audit:
 
     def run(self, entrants: Sequence[Entrant], folder: Path) -> Results:
         shift = self.shift(entrants, folder)
-        # A broken frame, or a model that fails on its first, is met here, before the folder is touched.
-        _decode([clip for clip in shift.clips if not shift.studio.has(clip, None)], self.progress)
-        _try_perception(shift)
+        self.try_out(shift)
         announce(estimate([shift], folder), folder)
         with claimed(folder, experiment_of(shift)) as earlier:
             shift = replace(shift, entrants=[entrant.with_earlier_attacks(earlier) for entrant in entrants])
@@ -70,8 +68,14 @@ class Audit:
                 frames = frames_folder(row.subject, row.attack)
                 row.frames = frames if (folder / frames).is_dir() else None
             results.notes = list(notes_on(results, self.footage))
+            set_aside(folder, (HARDEN_FILE, PLOT_FILE), "A hardening does not describe a later run")
             results.write(folder)
         return results
+
+    def try_out(self, shift: Shift) -> None:
+        """Meet a broken frame, or a model or tracker that fails at once, before the folder is touched."""
+        _decode([clip for clip in shift.clips if not shift.studio.has(clip, None)], self.progress)
+        _try_perception(shift)
 
     def shift(self, entrants: Sequence[Entrant], folder: Path) -> Shift:
         """The pixel work, for the store of `folder`."""
@@ -179,7 +183,9 @@ def _try_perception(shift: Shift) -> None:
     for setup in shift.setups:
         if setup.attack is None and not setup.studio.has(clip, None):
             [image] = clip.recording.frames(clip.numbers[:1])
-            setup.studio.optics.perception(clip).observe(image, clip.numbers[0])
+            seen = setup.studio.optics.perception(clip).observe(image, clip.numbers[0])
+            for entrant in setup.entrants:
+                entrant.recipe.make().update(seen.xyxy, seen.score, seen.feature, image, None)
 
 
 def _keep_other_subjects(results: Results, earlier: Results) -> None:

@@ -91,7 +91,9 @@ def held(folder: Path, experiment: str) -> Iterator[None]:
         yield
 
 
-def set_aside(folder: Path, outputs: Sequence[str]) -> Path:
+def set_aside(
+    folder: Path, outputs: Sequence[str], why: str = "The footage, models or settings have changed"
+) -> Path:
     shelves = (folder / EARLIER_FOLDER / str(number) for number in count(1))
     shelf = next(path for path in shelves if not path.exists())
     for name in outputs:
@@ -99,5 +101,5 @@ def set_aside(folder: Path, outputs: Sequence[str]) -> Path:
             (shelf / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).rename(shelf / name)
     if shelf.exists():
-        logger.info("The footage, models or settings have changed. Earlier outputs are now in %s.", shelf)
+        logger.info("%s. Earlier outputs are now in %s.", why, shelf)
     return shelf

@@ -150,14 +150,14 @@ def _design(owner: str, text: str, options: Mapping[str, Any], keeps_subject: bo
         raise InputError(f"{owner} is not valid TOML: {error}") from None
     for grid in values["grid"] if isinstance(values.get("grid"), list) else []:
         Grid.read(f"{owner}, [[grid]]", grid)
-    varies = Design.read(owner, values).varies if keeps_subject else []
+    written = Design.read(owner, values)
+    varies = written.varies if keeps_subject else []
     given = {name: value for name, value in options.items() if name not in varies}
     if "detectors" in varies:
         given.pop("detections", None)
-    Design.read(owner, values)
     # A detector and stored detections take each other's place, as do a range of frames and a split.
     rivals = {"detections": "detectors", "detectors": "detections", "split": "frames"}
-    replaced = {*given, *(rivals.get(name) for name in given)}
+    replaced = {*given, *(rivals[name] for name in given if name in rivals)}
     for table in (values, *values.get("grid", [])):
         for name in replaced & table.keys():
             del table[name]

@@ -55,6 +55,10 @@ class Plan:
             if not all([self._loads(chosen, role, name) for role, name in labels.items()]):  # noqa: C419
                 continue
             optics = Optics(chosen.loaded_detector, chosen.loaded_embedder, chosen.loader.device)
+            if not optics.finds_people_only:
+                self.notes.append(
+                    f"{labels['detector']} finds other classes than the pedestrians who are scored."
+                )
             options = {role: [name] for role, name in labels.items() if surrogates or role != "surrogate"}
             if chosen.detections:
                 options["detections"] = [str(chosen.detections)]

@@ -26,7 +26,7 @@ def run_studies(
     folder: Path,
     workers: Workers,
     progress: Progress,
-    publish: Callable[[StudyResults, str], None],
+    publish: Callable[[StudyResults, str], object],
 ) -> StudyResults:
     """Each study is written and published when it is done, so that a later one cannot hold it up."""
     with held(folder, STUDIES_FOLDER):
@@ -85,12 +85,13 @@ def _fill_store(plan: Plan, workers: Workers, progress: Progress) -> tuple[Study
 def _make_room(results: StudyResults, record: StudyRecord, folder: Path) -> None:
     """Take an earlier run of this study out of `results`. If it was another experiment, it is kept."""
     earlier = results.only([record.name])
+    others = results.only([study.name for study in results.studies if study.name != record.name])
+    results.studies, results.rows = others.studies, others.rows
     if not earlier.studies:
         shutil.rmtree(folder / record.folder / CELLS_FOLDER, ignore_errors=True)  # of a run that was stopped
     elif earlier.studies[0].experiment != record.experiment and (folder / record.folder).exists():
         earlier.write(set_aside(folder, [record.folder]))
-    others = results.only([study.name for study in results.studies if study.name != record.name])
-    results.studies, results.rows = others.studies, others.rows
+        results.write(folder)
 
 
 def _cell_name(part: Part) -> str:
@@ -106,10 +107,14 @@ def _measure(part: Part, study: StudyRecord, folder: Path) -> tuple[CellRecord, 
     footage = replace(part.audit.footage, clips=list(part.shift.clips))
     results = replace(part.audit, footage=footage).measure(part.shift, folder / place)
     results.notes = list(notes_on(results, footage))
+    if isinstance(settings.clips, int):
+        results.notes.append(f"The study {study.name} chose these clips. An audit's own sample may differ.")
     given = part.labels | {"study": study.name, "cell": place, "solver": settings.solver}
     saw = saw_scored_frames(part.cell.detector, part.labels["data"], settings.split)
     rows = [
-        StudyRow(**row.model_dump() | given | {"tracks": f"{place}/{row.tracks}"}, saw_scored_frames=saw)
+        StudyRow.model_validate(
+            dict(row) | given | {"tracks": f"{place}/{row.tracks}", "saw_scored_frames": saw}
+        )
         for row in results.rows
     ]
     scores = [score for row in results.rows for score in row.clips]

@@ -91,7 +91,7 @@ class Entry:
 
     @property
     def paper_loss(self) -> float | None:
-        base, own = (entry and entry.paper and entry.paper.idf1 for entry in (self.base, self))
+        base, own = (entry.paper.idf1 if entry and entry.paper else None for entry in (self.base, self))
         return None if base is None or own is None else base - own
 
 

@@ -23,7 +23,7 @@ from trackshake.report.studies.sweeps import (
 from trackshake.report.studies.transfer import draw_transfer
 
 MOST_BARS = 40
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,
     "axes.spines.top": False,
@@ -41,9 +41,9 @@ _STYLE: dict[Any, Any] = {
 
 def write_figure(summary: Summary, folder: Path) -> None:
     draw = {"bars": _bars, "lines": _lines, "convergence": _convergence, "transfer": draw_transfer}
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(STYLE):
         figure = draw[summary.study.presentation.figure](summary)
-        marks = {}
+        marks: dict[str, Any] = {}
         for axes in figure.axes:
             marks |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
         if marks := dict(sorted(marks.items(), key=lambda mark: mark[0].startswith(("95%", "the paper")))):
@@ -95,7 +95,7 @@ def _lines(summary: Summary) -> Figure:
     figure, panels = make_panels(list(groups), 2.7, sharex=True, sharey="row")
     for axes, group in zip(panels, groups.values(), strict=False):
         for series, own in grouped(group, lambda point: point.series).items():
-            style: dict[str, Any] = {"color": GREY, "linestyle": "--"}
+            style: dict[str, Any] = {"color": GREY, "linestyle": "--" if series == "clean" else ":"}
             if series in attacks:
                 turn = attacks.index(series)
                 style = {"color": COLOURS[turn % len(COLOURS)], "marker": MARKERS[turn % len(MARKERS)]}
@@ -112,7 +112,10 @@ def _series(axes: Axes, points: list[Point], places: dict[str, float], style: di
     )
     if not placed:
         axes.axhline(
-            points[0].entry.idf1, label=points[0].series, **style | {"marker": "", "linestyle": "--"}
+            points[0].entry.idf1,
+            label=points[0].series,
+            color=style["color"],
+            linestyle=style.get("linestyle", "--"),
         )
         return
     axes.plot(

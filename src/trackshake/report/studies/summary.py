@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from trackshake.attacks.registry import through
 from trackshake.core.protocols import USUAL_MATCH_DISTANCE
+from trackshake.defences.registry import UNDEFENDED
 from trackshake.experiments.results import CLEAN
 from trackshake.experiments.studies.records import StudyRecord, StudyResults, StudyRow
 from trackshake.report.studies.entries import Entry, entries_of
@@ -106,5 +108,8 @@ class Summary:
                 yield "The detections are stored, so no box can move: BankTweak's harm is an upper bound."
             if row.attack != CLEAN and not row.clips_attacked:
                 yield f"{row.data}: {row.attack} changed no clip, so its loss of 0 says nothing of a tracker."
+        defended = [row for row in self.rows if row.defence != UNDEFENDED and row.attack != CLEAN]
+        if defended and not any(through(row.attack) == "tracker" for row in defended):
+            yield "No attack here knows the defence, which overrates it. Add the attack adaptive."
         if any(entry.paper for entry in self.entries):
             yield "The paper's weights are not public: compare the order and size of losses, not digits."

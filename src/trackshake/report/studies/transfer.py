@@ -28,8 +28,8 @@ def draw_transfer(summary: Summary) -> Figure:
         matrix, likeness, crowd = panels[first : first + len(views)]
         _matrix(matrix, entries, summary)
         for kind, own in by_surrogate(entries).items():
-            style = {"color": COLOURS[kind != OWN], "marker": MARKERS[kind != OWN]}
-            style |= {} if kind == OWN else {"markerfacecolor": "none", "markersize": "7"}
+            style: dict[str, Any] = {"color": COLOURS[kind != OWN], "marker": MARKERS[kind != OWN]}
+            style |= {} if kind == OWN else {"markerfacecolor": "none", "markersize": 7}
             for group in (bins := by_likeness(own, cells)):
                 likeness.plot(
                     [group.low, group.high], [100 * group.swapped / group.tried] * 2, color=style["color"]
