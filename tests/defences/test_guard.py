@@ -79,6 +79,13 @@ def test_clean_frames_raise_no_alarm_and_only_young_chains_are_unprotected():
     assert guarded.unprotected_share == pytest.approx(4 / 30)
 
 
+def test_scores_too_low_to_check_do_not_look_protected():
+    guarded = trackshake.guard(Tap())
+    for step in range(9):
+        guarded.update(boxes(step), SCORES / 10, looks(step)[:2])
+    assert guarded.unprotected_share == 1
+
+
 def test_a_lasting_change_of_look_is_believed_in_the_end():
     tap = Tap()
     ids_by_row(trackshake.guard(tap, patience=5), lambda step: looks(0)[:2] if step < 10 else looks(0)[2:])

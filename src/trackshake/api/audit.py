@@ -13,6 +13,7 @@ from trackshake.api.planning import Order
 from trackshake.api.result import AuditResult
 from trackshake.core.errors import InputError
 from trackshake.core.protocols import Progress, no_progress
+from trackshake.defences.registry import UNDEFENDED
 from trackshake.experiments.estimate import Estimate
 from trackshake.experiments.lineup import line_up
 from trackshake.experiments.models import ModelChoice
@@ -87,13 +88,15 @@ def audit(  # type: ignore[misc]
         models=models,
         ray=ray,
     )
-    if check_defence and not several(defences):
+    if check_defence and all(defence == UNDEFENDED for defence in several(defences)):
         raise InputError("there is no defence to check: name one")
     entrants = line_up(several(trackers), several(attacks), several(defences), detections is None)
     with order.planned(entrants, progress) as plan, ExitStack() as cleanup:
-        from trackshake.experiments.checks import check_defences  # torch, which the plan has loaded
+        from trackshake.experiments.checks import check_defences, require_checkable  # torch, now loaded
         from trackshake.experiments.pace import estimate
 
+        if check_defence:
+            require_checkable(plan.settings)
         plan = replace(plan, save_frames=save_frames, review=check_defences if check_defence else None)
         if out is None:
             out = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trackshake-"))

@@ -81,7 +81,7 @@ def harden(
         candidates = [entrant for entrant in entrants if _is_worth_trying(entrant, entrants[0])]
         hardening, results = Search(plan, candidates, terms.max_cost, terms.finalists).run(Path(out))
     write_plot(hardening, Path(out))
-    audit = AuditResult(results, Path(out))
+    audit = AuditResult(results, Path(out), [hardening.after.subject])
     audit.write_report(no_footage=no_footage)
     return HardenResult(hardening, audit)
 

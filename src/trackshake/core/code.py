@@ -1,11 +1,13 @@
 """Hashes of code, so that a stored result is never reused after what made it has changed."""
 
+import ast
 import hashlib
 import inspect
 import sys
 import uuid
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
 
@@ -42,15 +44,26 @@ def identity_of(choice: object) -> str:
         return uuid.uuid4().hex
     parsed = Choice.parse(choice)
     named = [Path(value).expanduser() for value in parsed.settings.values() if len(value) < 256]
-    source = source_hash(import_object(parsed.name)) if parsed.is_import_path else ""
+    source = ""
+    if parsed.is_import_path:
+        # An instance or a partial is set up in the named module, but defined in another.
+        source = source_hash(import_object(parsed.name), sys.modules[parsed.name.partition(":")[0]])
     return f"{choice} {source} {_hash_of([path for path in named if path.is_file()])}"
 
 
 def _own_imports(module: ModuleType) -> Iterator[ModuleType]:
-    for value in list(vars(module).values()):
-        origin = inspect.getmodule(value)
+    for origin in [*map(inspect.getmodule, list(vars(module).values())), *_imported_from(module)]:
         if origin and (path := _file_of(origin)) and _is_users(path):
             yield origin
+
+
+def _imported_from(module: ModuleType) -> Iterator[ModuleType | None]:
+    """A constant does not know the module that it came from, but the import statement does."""
+    if (path := _file_of(module)) and path.suffix == ".py":
+        for statement in ast.parse(path.read_bytes()).body:
+            if isinstance(statement, ast.ImportFrom):
+                name = "." * statement.level + (statement.module or "")
+                yield sys.modules.get(resolve_name(name, module.__package__))
 
 
 def _file_of(module: ModuleType) -> Path | None:

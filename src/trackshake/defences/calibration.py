@@ -32,7 +32,8 @@ def calibrated(runs: Sequence[Sequence[Observation]]) -> GuardSettings:
     distances = [found.distance for run in runs for found in screenings(run, lenient)]
     if (links := sum(map(len, distances))) < FEWEST_LINKS:
         raise InputError(
-            f"the footage has {links} boxes that continue another, and calibration needs {FEWEST_LINKS}"
+            f"the footage has {links} boxes with a score from {lenient.score:g} that continue another, "
+            f"and calibration needs {FEWEST_LINKS}"
         )
     limit = max(1e-4, float(f"{np.quantile(np.concatenate(distances), BELIEVED_SHARE):.2g}"))
     strongest = max(

@@ -45,7 +45,8 @@ class Guard:
 
     @property
     def unprotected_share(self) -> float:
-        return self.unprotected / max(1, self.detections)
+        """Of the checked detections. It is 1 while none has been, as when all scores are too low."""
+        return self.unprotected / self.detections if self.detections else 1.0
 
     def copy(self) -> Self:
         """An independent guard in the same state, if its tracker has a `copy` too."""

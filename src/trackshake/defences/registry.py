@@ -58,7 +58,7 @@ def open_defence(choice: object, distance_scale: float = 1.0) -> Defence:
     """
     if choice == UNDEFENDED:
         return Defence()
-    identity = f"{package_hash('defences')} {identity_of(choice)} {distance_scale}"
+    identity = f"{package_hash('defences')} {identity_of(choice)}"
     if not isinstance(choice, str):
         return _users(getattr(choice, "__name__", type(choice).__name__), identity, choice, {})
     parsed = Choice.parse(choice)

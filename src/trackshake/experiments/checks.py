@@ -8,20 +8,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trackshake.attacks.adaptive import SCHEDULES
+from trackshake.attacks.adaptive import SCHEDULES, Adaptive
+from trackshake.core.errors import InputError
 from trackshake.defences.registry import UNDEFENDED, Defence
 from trackshake.experiments.audit import Audit
 from trackshake.experiments.bench import Bench, worst_case
 from trackshake.experiments.lineup import Entrant
 from trackshake.experiments.results import Check, Results, Subject
+from trackshake.experiments.settings import AuditSettings
 from trackshake.experiments.shifts import Shift
 from trackshake.experiments.verdict import HARMFUL_LOSS
 from trackshake.models.perception import seeded
 
 ADAPTIVE, STOCK, NOISE = "adaptive", "banktweak", "noise"
 OWN_GRADIENT = "adaptive:bypass=off"
-MASKING = "own gradient"
+MASKING, ATTACK_WORKS = "own gradient", "attack works"
 LARGER, HUGE = 4, 16  # times the budget
+
+
+def require_checkable(settings: AuditSettings) -> None:
+    """The checks come last, so a refusal among them would cost the whole audit."""
+    if not settings.eps or len(settings.attacked) < Adaptive.shortest_window:
+        raise InputError(
+            f"the checks need an eps over 0 and a window of at least {Adaptive.shortest_window} frames"
+        )
 
 
 def check_defences(audit: Audit, shift: Shift, results: Results) -> None:
@@ -34,15 +44,23 @@ def check_defences(audit: Audit, shift: Shift, results: Results) -> None:
                 Check(tracker=tracker, defence=defence, name=name, passed=passed, finding=finding)
                 for name, passed, finding in _findings(bench, undefended[Subject(tracker)], entrant)
             ]
-    _doubt_masked(results)
+    _doubt_failed(results)
 
 
-def _doubt_masked(results: Results) -> None:
-    """What held only by hiding its gradient has not been shown to hold."""
-    masking = {check.subject for check in results.checks if check.name == MASKING and check.passed is False}
+def _doubt_failed(results: Results) -> None:
+    """What held against an attack that fails its checks has not been shown to hold.
+
+    An undefended tracker that holds too makes the defence needless, but casts no doubt on the figures.
+    """
     for verdict in results.verdicts:
-        if verdict.subject in masking:
-            verdict.sentence += " The defence masks gradients, so a better attack may do more harm."
+        failed = [
+            check.name
+            for check in results.checks
+            if check.subject == verdict.subject and check.passed is False and check.name != ATTACK_WORKS
+        ]
+        if failed:
+            cause = "masks gradients" if MASKING in failed else f"failed a check ({', '.join(failed)})"
+            verdict.sentence += f" The defence {cause}, so a better attack may do more harm."
             if verdict.status == "held":
                 verdict.status = "inconclusive"
 
@@ -63,11 +81,13 @@ def _findings(bench: Bench, bare: Entrant, defended: Entrant) -> Iterator[tuple[
         f"it loses {stock:z.1f} points to {STOCK} and {adaptive:z.1f} to {ADAPTIVE}",
     )
     undefended = loss(ADAPTIVE, of=bare)
-    yield "attack works", undefended >= HARMFUL_LOSS, f"undefended, the tracker loses {undefended:z.1f}"
+    yield ATTACK_WORKS, undefended >= HARMFUL_LOSS, f"undefended, the tracker loses {undefended:z.1f}"
     yield "noise", noise < adaptive + HARMFUL_LOSS, f"noise of the same size costs {noise:z.1f}"
+    # No gradient passes through a wrapper of the tracker: it has none to hide, and may hold at any budget.
+    has_gradient = defended.defence.changes_perception
     yield (
         MASKING,
-        max(stock, adaptive) - own < max(HARMFUL_LOSS, own / 2) or not defended.defence.changes_perception,
+        max(stock, adaptive) - own < max(HARMFUL_LOSS, own / 2) if has_gradient else None,
         f"following the defence's own gradient costs {own:z.1f}, going round it {max(stock, adaptive):z.1f}",
     )
     steps = len(SCHEDULES[settings.solver].sizes)
@@ -79,8 +99,7 @@ def _findings(bench: Bench, bare: Entrant, defended: Entrant) -> Iterator[tuple[
     )
     more, most = (min(255, factor * settings.eps) for factor in (LARGER, HUGE))
     larger, huge = (loss(OWN_GRADIENT, eps=eps) for eps in (more, most))
-    # No gradient passes through a wrapper of the tracker, so it may hold at any budget without hiding one.
-    breaks = huge >= HARMFUL_LOSS or not defended.defence.changes_perception
+    breaks = huge >= HARMFUL_LOSS or not has_gradient
     yield (
         "budget",
         min(larger, huge) > own - HARMFUL_LOSS and breaks,

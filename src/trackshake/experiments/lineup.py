@@ -31,6 +31,8 @@ class Entrant:
     defence_choice: object
     defence: Defence
     attacks: tuple[str, ...]
+    # Taken once: an object's is new each time, and its attacks would be made again for every copy of this.
+    tracker_identity: str
     distance_scale: float = 1.0
 
     @cached_property
@@ -41,17 +43,19 @@ class Entrant:
     def subject(self) -> Subject:
         return Subject(self.undefended.label, self.defence.label)
 
-    @cached_property
+    @property
     def identity(self) -> tuple[str | float, ...]:
         """All that an attack made for this entrant depends on."""
-        code = package_hash("tracking")
-        return code, identity_of(self.choice), self.defence.identity, self.distance_scale
+        code = package_hash("tracking", "defences")  # a user's tracker may have the guard inside
+        return code, self.tracker_identity, self.defence.identity, self.distance_scale
 
     def rescaled(self, distance_scale: float) -> "Entrant":
         tracker = replace(open_tracker(self.choice, distance_scale), label=self.undefended.label)
         defence = self.defence
         if not defence.changes_perception:
-            defence = replace(open_defence(self.defence_choice, distance_scale), label=defence.label)
+            defence = replace(
+                defence, wrap_tracker=open_defence(self.defence_choice, distance_scale).wrap_tracker
+            )
         return replace(self, undefended=tracker, defence=defence, distance_scale=distance_scale)
 
     def with_earlier_attacks(self, earlier: Results | None) -> "Entrant":
@@ -80,7 +84,7 @@ def line_up(
                 chosen = _reaching(recipe, has_live_detector)
             else:  # a defence is overrated by attacks that do not know of it
                 chosen = USUAL_ATTACKS if defence.label == UNDEFENDED else (*USUAL_ATTACKS, "adaptive")
-            entrants.append(Entrant(choice, recipe, defence_choice, defence, chosen))
+            entrants.append(Entrant(choice, recipe, defence_choice, defence, chosen, identity_of(choice)))
     return entrants
 
 

@@ -10,6 +10,7 @@ from trackshake.experiments.folder import PLOT_FILE
 from trackshake.experiments.hardening.record import Hardening
 
 COLUMNS = ("On the held-back half", "Clean, long runs", "Clean, clips", "Worst case")
+SHORTEST_TELLING_RUN = 180  # frames
 
 
 def table(hardening: Hardening) -> list[list[str]]:
@@ -28,8 +29,19 @@ def sentences(hardening: Hardening) -> Iterator[str]:
         f"figures are IDF1 against {reference} on {len(hardening.held_back)} other clips, under "
         f"{' and '.join(hardening.attacks)}."
     )
+    if hardening.longest_run < SHORTEST_TELLING_RUN:
+        yield (
+            f"The clean cost rests on unbroken runs of {hardening.longest_run} frames, which may hide the "
+            "cost of not finding people again."
+        )
+    choice_doubt = hardening.trials[0].doubt
+    if choice_doubt:
+        yield f"On the half that the choice was made on: {choice_doubt}"
+    if after.doubt:
+        yield f"On the held-back half: {after.doubt}"
     if not hardening.is_changed:
-        yield f"Keep {after.tracker}: nothing did better at a clean cost of {hardening.max_cost:g} or less."
+        verb = "No advice for" if choice_doubt or after.doubt else "Keep"
+        yield f"{verb} {after.tracker}: nothing did better at a clean cost of {hardening.max_cost:g} or less."
         return
     won = "The unchanged tracker lost too little here to measure a gain"
     if share is not None:
@@ -40,6 +52,8 @@ def sentences(hardening: Hardening) -> Iterator[str]:
         yield f"That is over the {hardening.max_cost:g} allowed, which it met on the other half."
     defence = [] if after.defence == UNDEFENDED else ["--defence", after.defence]
     verb = "Use" if after.worst > hardening.before.worst else "Chosen, but no better on the held-back half"
+    if after.doubt:
+        verb = "Chosen, but not shown to hold"
     yield f"{verb}: {shlex.join(['--tracker', after.tracker, *defence])}"
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import Field
 
 from trackshake.attacks.adaptive.acting import Director
+from trackshake.attacks.adaptive.bypass import differentiable
 from trackshake.attacks.adaptive.cast import Plan
-from trackshake.attacks.adaptive.goals import with_gradients
 from trackshake.attacks.adaptive.rehearsal import Rehearsal
 from trackshake.attacks.adaptive.scripts import PHASES
 from trackshake.attacks.adaptive.search import Search
@@ -78,7 +78,7 @@ class Adaptive(Attack):
         is_random = plan and scene.perception.is_random(scene.images[0], scene.numbers[scene.window.start])
         director = Director(
             rehearsal,
-            with_gradients(scene.perception) if self.bypass else scene.perception,
+            differentiable(scene.perception, self.bypass),
             schedule.stretched(self.steps) if self.steps else schedule,
             self.draws if is_random else 1,
         )

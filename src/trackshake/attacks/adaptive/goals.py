@@ -1,8 +1,8 @@
 """The solver's goals for one frame of a plan: looks and nudges, seen through the defence."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -120,22 +120,3 @@ class ThroughDefence:
         return Assessment(
             sum(part.loss for part in parts), [each for part in parts for each in part.gradients]
         )
-
-
-def with_gradients(perception: Perception) -> Perception:
-    """Where a defence passes no gradient to the crops, the bare network's stands in."""
-    embedder = perception.embedder
-    if embedder is None or (defence := embedder.around) is None:
-        return perception
-    crop = torch.rand(3, *embedder.crop_size, device=embedder.device, requires_grad=True)
-    [feature] = embedder.features([crop])
-    if feature.requires_grad:
-        (slope,) = torch.autograd.grad(feature @ torch.randn_like(feature), crop, materialize_grads=True)
-        if slope.isfinite().all() and slope.any():
-            return perception
-
-    def straight_through(crops: Tensor, network: Callable[[Tensor], Tensor]) -> Tensor:
-        bare, defended = network(crops), defence(crops.detach(), network).detach()
-        return defended + bare - bare.detach() if bare.shape == defended.shape else defended
-
-    return replace(perception, embedder=replace(embedder, around=straight_through))

@@ -13,6 +13,7 @@ class Trial(BaseModel):
     clean: float  # on the clips that are attacked
     worst: float  # each clip under its worst attack
     is_adaptive: bool  # whether the adaptive attack was among them
+    doubt: str | None  # the verdict under that attack, if it is inconclusive
 
     @property
     def subject(self) -> Subject:
@@ -26,6 +27,7 @@ class Hardening(BaseModel):
     is_labelled: bool
     chosen_on: list[ClipRecord]
     held_back: list[ClipRecord]
+    longest_run: int  # in frames; the lesser of the two halves'
     trials: list[Trial]  # on the first half; the unchanged tracker comes first
     # On the held-back half:
     before: Trial

@@ -13,7 +13,7 @@ from trackshake.defences.registry import UNDEFENDED
 from trackshake.experiments.audit import Audit, experiment_of
 from trackshake.experiments.bench import Bench, worst_case
 from trackshake.experiments.folder import HARDEN_FILE, claimed
-from trackshake.experiments.footage import Footage
+from trackshake.experiments.footage import Clip, Footage
 from trackshake.experiments.hardening.clean_cost import long_idf1
 from trackshake.experiments.hardening.halves import long_runs, split
 from trackshake.experiments.hardening.record import Hardening, Trial
@@ -35,6 +35,8 @@ class Search:
         """The folder ends as an audit of the held-back half, with the unchanged and the chosen tracker."""
         first, second = (self._bench(footage, folder) for footage in split(self.audit.footage))
         unchanged = self.candidates[0]
+        first.audit.try_out(replace(first.shift, entrants=self.candidates))
+        second.audit.try_out(second.shift)
         with claimed(folder, experiment_of(second.shift)):
             trials, chosen = self._choose(first)
             tested = [unchanged] if chosen is unchanged else [unchanged, chosen]
@@ -46,6 +48,8 @@ class Search:
             is_labelled=self.audit.footage.is_labelled,
             chosen_on=[clip.record for clip in first.shift.clips],
             held_back=results.clips,
+            longest_run=min(max(map(len, _long_runs(half))) for half in (first, second))
+            * self.audit.settings.clip_length,
             trials=trials,
             before=before,
             after=after[0] if after else before,
@@ -87,16 +91,19 @@ class Search:
     def _try(self, bench: Bench, entrants: Sequence[Entrant]) -> list[Trial]:
         everyone = self._with_undefended(entrants)
         results = bench.measure(everyone)
-        long_clean = long_idf1(bench, everyone, long_runs(bench.audit.footage, bench.shift.clips))
+        long_clean = long_idf1(bench, everyone, _long_runs(bench))
+        doubts = {each.subject: each.sentence for each in results.verdicts if each.status == "inconclusive"}
         trials = []
         for entrant in entrants:
             clean, *attacked = (row for row in results.rows if row.subject == entrant.subject)
+            is_adaptive = any(through(attack) == "tracker" for attack in entrant.attacks)
             trial = Trial(
                 **entrant.subject._asdict(),
                 long_clean=long_clean[entrant.subject],
                 clean=clean.idf1,
                 worst=worst_case(attacked or [clean]),
-                is_adaptive=any(through(attack) == "tracker" for attack in entrant.attacks),
+                is_adaptive=is_adaptive,
+                doubt=doubts.get(entrant.subject) if is_adaptive else None,
             )
             trials.append(trial)
         return trials
@@ -111,3 +118,7 @@ class Search:
             if candidate.subject in given
             or (candidate.defence.label == UNDEFENDED and candidate.subject.tracker in trackers)
         ]
+
+
+def _long_runs(bench: Bench) -> list[list[Clip]]:
+    return long_runs(bench.audit.footage, bench.shift.clips)
