@@ -101,6 +101,12 @@ def test_without_its_bypass_it_says_that_it_took_no_hold(street):
     assert "took no hold" in result.verdicts[1].sentence
 
 
+def test_a_frame_that_meets_its_goal_in_every_draw_is_kept(street):
+    attack = "adaptive:trials=40,bypass=off"
+    result = quick_audit(street, attacks=attack, defences="jitter:trim=0.02", eps=8, **STORED)
+    assert result.verdicts[1].status == "vulnerable"
+
+
 def test_a_random_defence_follows_the_seed(street):
     def features(seed):
         result = quick_audit(street, attacks="none", defences="jitter", seed=seed, **STORED)

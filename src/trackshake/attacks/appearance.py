@@ -44,6 +44,8 @@ class Shortcuts:
     even_gradients: bool = False
     # The last stragglers are not worth a detection a step once they fall short by no more than this.
     tolerance: float = 0.0
+    # Whether a wish that is met stays so while its crop does. Behind a random defence it may have been luck.
+    trusts_met: bool = True
 
 
 class AppearanceGoal:
@@ -81,6 +83,7 @@ class AppearanceGoal:
             row
             for row, window in enumerate(self._windows)
             if self._shortfall[row]
+            or not self._shortcuts.trusts_met
             or window != before[row]
             or any(overlap(window, other) for other in self._stepped)
         ]

@@ -39,7 +39,9 @@ class Director:
         )
         disguised, nudged = [cue for cue in cues if cue.act.look], [cue for cue in cues if cue.act.nudge]
         wish = self._wish(disguised, position, canvas) if disguised else None
-        shortcuts = Shortcuts({EXTRA_DRAW, 0, 1, 3, 4, 6, 8}, even_gradients=True, tolerance=0.02)
+        shortcuts = Shortcuts(
+            {EXTRA_DRAW, 0, 1, 3, 4, 6, 8}, even_gradients=True, tolerance=0.02, trusts_met=self.draws == 1
+        )
         looks = wish and AppearanceGoal(
             self.perception, number, self._boxes(disguised, position), wish, shortcuts
         )

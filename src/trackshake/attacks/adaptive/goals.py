@@ -109,9 +109,9 @@ class ThroughDefence:
     def assess(self, frame: Tensor, step: int, is_last: bool) -> Assessment:
         first = self._assess(frame, step, is_last)
         more = [] if is_last else [self._assess(frame, EXTRA_DRAW, False) for _ in range(self.draws - 1)]
-        # Under randomness a low loss is partly luck, so only the last iterate counts.
-        loss = math.inf if more else first.loss
-        return Assessment(loss, [gradient for draw in (first, *more) for gradient in draw.gradients])
+        gradients = [gradient for draw in (first, *more) for gradient in draw.gradients]
+        # Under randomness a low loss is partly luck, so only the iterate at which the solver stops counts.
+        return Assessment(math.inf if more and gradients else first.loss, gradients)
 
     def _assess(self, frame: Tensor, step: int, is_last: bool) -> Assessment:
         if self.perception.filter_frame:
