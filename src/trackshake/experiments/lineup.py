@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.metadata import version
 from itertools import count
 from typing import TypeVar
 
 from trackshake.attacks.registry import ATTACKS, ChosenAttack, open_attack, through
+from trackshake.core.choices import Choice
 from trackshake.core.code import identity_of, package_hash
 from trackshake.core.errors import InputError
 from trackshake.core.protocols import TrackerRecipe
 from trackshake.defences.registry import UNDEFENDED, Defence, open_defence
 from trackshake.experiments.results import CLEAN, Results, Subject
 from trackshake.experiments.settings import AuditSettings
+from trackshake.tracking.outside import OUTSIDE_TRACKERS
 from trackshake.tracking.registry import open_tracker
 
 # With no tracker named, an audit is the paper's main experiment, at published settings and at the paper's.
@@ -84,7 +87,7 @@ def line_up(
                 chosen = _reaching(recipe, has_live_detector)
             else:  # a defence is overrated by attacks that do not know of it
                 chosen = USUAL_ATTACKS if defence.label == UNDEFENDED else (*USUAL_ATTACKS, "adaptive")
-            entrants.append(Entrant(choice, recipe, defence_choice, defence, chosen, identity_of(choice)))
+            entrants.append(Entrant(choice, recipe, defence_choice, defence, chosen, _identity(choice)))
     return entrants
 
 
@@ -96,6 +99,12 @@ def open_attacks(entrants: Sequence[Entrant], settings: AuditSettings) -> list[C
         if len(settings.attacked) < (shortest := chosen.attack.shortest_window):
             raise InputError(f"{chosen.label} needs a window of at least {shortest} frames")
     return attacks
+
+
+def _identity(tracker: object) -> str:
+    """An outside package can be upgraded between two runs. Each is installed under the name of its extra."""
+    outside = isinstance(tracker, str) and OUTSIDE_TRACKERS.get(Choice.parse(tracker).name.lower())
+    return identity_of(tracker) + (version(outside.adapter.extra) if outside else "")
 
 
 def _distinct(opened: Sequence[tuple[object, Labelled]]) -> list[tuple[object, Labelled]]:
