@@ -49,8 +49,8 @@ def main():
     arguments = parser.parse_args()
     results = trackshake.open_run(arguments.run).results
     reader = Reader(arguments.run, results.settings, footage=True)
-    bare = reader.compare(choose_case(results, TRACKER, None, "none", None))
-    guarded = reader.compare(choose_case(results, TRACKER, None, "guard", bare.case.number))
+    bare = reader.compare(choose_case(results, TRACKER, "banktweak", "none", None))
+    guarded = reader.compare(choose_case(results, TRACKER, "banktweak", "guard", bare.case.number))
 
     def swaps(both):
         outcomes = both.case.score.outcomes

@@ -45,6 +45,13 @@ def test_the_attack_swaps_people_and_the_guard_stops_it_offline_and_twice(tmp_pa
     assert open_recordings([Path(second.results.sources[0])])[0].length == 90
     assert f"{rows['none'].swapped} of {rows['none'].pairs} pairs stay swapped" in printed
     assert "rendered" in printed and f"{rows['none'].eps}/255" in printed
+    statuses = {str(verdict.subject): verdict.status for verdict in second.verdicts}
+    assert statuses == {
+        "deepsort-paper": "vulnerable",
+        "deepsort-paper + guard": "inconclusive",
+        "deepsort": "held",
+    }
+    assert "calls the guard inconclusive" in printed
     assert printed.splitlines()[-1].split()[:2] == ["trackshake", "audit"]
 
 

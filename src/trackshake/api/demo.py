@@ -3,18 +3,19 @@
 import os
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from trackshake.api.arguments import AnyPath
 from trackshake.api.audit import audit
-from trackshake.api.result import AuditResult
+from trackshake.api.result import AuditResult, open_run
 from trackshake.core.protocols import Progress, no_progress
 from trackshake.experiments.demo.street import LENGTH, Street, write_sequence
 from trackshake.experiments.folder import check_usable
 
 SEED = 0
 SEQUENCE = "rendered-street"
-EPS = 24
+EPS = 16
 CAVEAT = (
     "The scene is rendered, and its two small models were trained on such scenes alone. Its embedder "
     f"withstands the usual budget of 4/255, so the attack gets {EPS}/255 here, which is visible. "
@@ -30,21 +31,22 @@ def demo(out: AnyPath = "runs/demo", *, progress: Progress = no_progress) -> Aud
     with tempfile.TemporaryDirectory(prefix="trackshake-") as scratch:
         scene = Path(scratch) / SEQUENCE
         write_sequence(scene, map(Street(SEED).shot, range(LENGTH)))
-        result = audit(
+        on_street = partial(
+            audit,
             scene,
             out=out,
-            trackers=["deepsort-paper", "deepsort"],
-            attacks="banktweak:steps=40",
-            defences="guard",
+            attacks="banktweak",
             detector="demo-detector",
             embedder="demo-embedder",
             eps=EPS,
-            solver="paper",  # the first frame of `fast` takes too few steps to use so large a budget
             device="cpu",
             no_footage=True,  # this report is replaced below
             progress=progress,
         )
+        on_street(trackers="deepsort-paper", defences="guard")
+        on_street(trackers="deepsort")
         shutil.copytree(scene, out / SEQUENCE, dirs_exist_ok=True)
+    result = open_run(out)
     result.results.sources = [os.fsencode(out / SEQUENCE).decode(errors="replace")]
     result.results.notes.insert(0, CAVEAT)
     result.results.write(out)
