@@ -18,13 +18,18 @@ def audit(
     tracker: options.Trackers = None,
     defence: options.Defences = None,
     check_defence: Annotated[
-        bool, Option("--check-defence", help="Test each defence for masked gradients, with ten more attacks.")
+        bool,
+        Option(
+            "--check-defence",
+            metavar="",
+            help="Test each defence for masked gradients, with about ten more attacks.",
+        ),
     ] = False,
     attack: Annotated[
         list[str] | None,
         Option(
             metavar="A",
-            help="A name with optional settings. Repeatable.",
+            help=f"{options.ATTACK_NAME} Repeatable.",
             show_default="banktweak and noise; for a named tracker, all that can reach it",
             rich_help_panel=ATTACK,
         ),
@@ -53,7 +58,7 @@ def audit(
     clip_length: options.ClipLength = 30,
     seed: options.Seed = 0,
     save_frames: Annotated[
-        bool, Option("--save-frames", help="Write the attacked clips as PNG files.")
+        bool, Option("--save-frames", metavar="", help="Write the attacked clips as PNG files.")
     ] = False,
     no_footage: options.NoFootage = False,
     ray: options.Ray = None,

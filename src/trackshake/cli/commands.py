@@ -20,7 +20,9 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def trackshake_command(
-    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, Option("--version", metavar="", callback=_show_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Measure how well a multi-object tracker keeps identities when a few frames are perturbed."""
 

@@ -25,8 +25,17 @@ def harden(
             show_default="its usual thresholds",
         ),
     ] = None,
-    defence: options.Defences = None,
-    finalists: Annotated[int, Option(metavar="N", help="Settings that get an adaptive attack.")] = 3,
+    defence: Annotated[
+        list[str] | None,
+        Option(
+            metavar="D",
+            help="A defence to try, with optional settings. Repeatable.",
+            show_default="guard at three limits, jitter and jpeg",
+        ),
+    ] = None,
+    finalists: Annotated[
+        int, Option(metavar="N", help="How many of the best candidates meet the adaptive attack.")
+    ] = 3,
     attack: Annotated[
         list[str] | None,
         Option(

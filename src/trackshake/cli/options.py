@@ -10,20 +10,29 @@ from trackshake.core.errors import InputError
 
 MODELS, FOOTAGE, ATTACK = "Models", "Footage", "Attack"
 SOURCE = "A video, a folder of frames, a MOTChallenge sequence or a folder of sequences."
-TRACKER = "A name with optional settings, such as deepsort:gate=off, or module:name."
+TRACKER = "A name from `trackshake list`, with optional settings as in deepsort:gate=off, or module:name."
+MODEL = "A name from `trackshake list`, name:weights=FILE or module:name."
+ATTACK_NAME = "A name from `trackshake list`, with optional settings as in fnf:cap=3."
+EPS = "The budget: the most that a pixel's value may change, of 255."
+SOLVER = "fast stops early; paper takes all the published steps."
+CLIP_LENGTH = "The length of each clip, in frames."
 
-Sources = Annotated[list[Path], Argument(metavar="SOURCE...", help=SOURCE)]
+Sources = Annotated[list[Path], Argument(metavar="SOURCE", help=SOURCE)]
 Out = Annotated[Path, Option(metavar="DIR", help="The run folder. Work that it holds is not done again.")]
 Trackers = Annotated[
     list[str] | None,
-    Option(metavar="T", help=f"{TRACKER} Repeatable.", show_default="the six of the BankTweak paper"),
+    Option(
+        metavar="T",
+        help=f"{TRACKER} Repeatable.",
+        show_default="deepsort, strongsort, motdt and their -paper presets",
+    ),
 ]
 Defences = Annotated[
     list[str] | None,
     Option(metavar="D", help="guard, jitter, jpeg or module:name, with optional settings. Repeatable."),
 ]
-Eps = Annotated[int, Option(metavar="N", help="The budget, in grey levels of 255.", rich_help_panel=ATTACK)]
-Solver = Annotated[str, Option(metavar="fast|paper", help="The solver's setting.", rich_help_panel=ATTACK)]
+Eps = Annotated[int, Option(metavar="N", help=EPS, rich_help_panel=ATTACK)]
+Solver = Annotated[str, Option(metavar="fast|paper", help=SOLVER, rich_help_panel=ATTACK)]
 Window = Annotated[
     str, Option(metavar="FIRST-LAST", help="The attacked frames of each clip.", rich_help_panel=ATTACK)
 ]
@@ -31,7 +40,7 @@ Detector = Annotated[
     str | None,
     Option(
         metavar="M",
-        help="A name, name:weights=FILE or module:name.",
+        help=MODEL,
         show_default="yolox-nano",
         rich_help_panel=MODELS,
     ),
@@ -48,7 +57,7 @@ Embedder = Annotated[
     str | None,
     Option(
         metavar="M",
-        help="A name, name:weights=FILE or module:name.",
+        help=MODEL,
         show_default="osnet-x0.25",
         rich_help_panel=MODELS,
     ),
@@ -92,16 +101,23 @@ Clips = Annotated[
         rich_help_panel=FOOTAGE,
     ),
 ]
-ClipLength = Annotated[int, Option(metavar="N", help="Frames a clip.", rich_help_panel=FOOTAGE)]
+ClipLength = Annotated[int, Option(metavar="N", help=CLIP_LENGTH, rich_help_panel=FOOTAGE)]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same results on the same machine.")]
 
 Ray = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Spread the clips over this Ray cluster; local starts one here."),
 ]
-DryRun = Annotated[bool, Option("--dry-run", help="Only print the work left, with its time and disk space.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", metavar="", help="Only print the work left, with its time and disk space.")
+]
 NoFootage = Annotated[
-    bool, Option("--no-footage", help="Leave all pictures out of the report. DIR/store still holds previews.")
+    bool,
+    Option(
+        "--no-footage",
+        metavar="",
+        help="Leave all pictures out of the report. DIR/store still holds previews.",
+    ),
 ]
 
 

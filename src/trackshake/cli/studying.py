@@ -7,12 +7,11 @@ from typer import Argument, Option
 
 import trackshake
 from trackshake.cli import display, options
-from trackshake.cli.options import ATTACK, FOOTAGE, MODELS, TRACKER, class_names, frame_span, span
+from trackshake.cli.options import ATTACK, FOOTAGE, MODEL, MODELS, TRACKER, class_names, frame_span, span
 from trackshake.core.errors import InputError
 
 NAMES = "attacks, detectors, budget, step2, convergence, gate, false-alarms, transfer"
 MOST_LINES = 100  # a longer table is only written to its files
-MODEL = "A name, name:weights=FILE or module:name."
 
 
 def _list(metavar: str, text: str, panel: str | None = None) -> Any:
@@ -27,9 +26,9 @@ def study(
     out: options.Out,
     tracker: Annotated[list[str] | None, _list("T", TRACKER)] = None,
     defence: options.Defences = None,
-    attack: Annotated[list[str] | None, _list("A", "A name with optional settings.", ATTACK)] = None,
-    eps: Annotated[list[int] | None, _list("N", "The budget, in grey levels of 255.", ATTACK)] = None,
-    solver: Annotated[list[str] | None, _list("fast|paper", "The solver's setting.", ATTACK)] = None,
+    attack: Annotated[list[str] | None, _list("A", options.ATTACK_NAME, ATTACK)] = None,
+    eps: Annotated[list[int] | None, _list("N", options.EPS, ATTACK)] = None,
+    solver: Annotated[list[str] | None, _list("fast|paper", options.SOLVER, ATTACK)] = None,
     window: Annotated[
         str | None,
         Option(metavar="FIRST-LAST", help="The attacked frames of each clip.", rich_help_panel=ATTACK),
@@ -55,10 +54,15 @@ def study(
     ] = None,
     clips: Annotated[
         str | None,
-        Option(metavar="N|all", help="Clips of each data set.", show_default="all", rich_help_panel=FOOTAGE),
+        Option(
+            metavar="N|all",
+            help="How many clips of each data set.",
+            show_default="all",
+            rich_help_panel=FOOTAGE,
+        ),
     ] = None,
     clip_length: Annotated[
-        int | None, Option(metavar="N", help="Frames a clip.", rich_help_panel=FOOTAGE)
+        int | None, Option(metavar="N", help=options.CLIP_LENGTH, rich_help_panel=FOOTAGE)
     ] = None,
     seed: Annotated[
         list[int] | None, _list("N", "Attack again with each seed; tables give the mean.")

@@ -14,7 +14,9 @@ from trackshake.cli.options import SOURCE, TRACKER, class_names, frame_span
 def track(
     tracker: Annotated[str, Option(metavar="T", help=TRACKER)],
     out: Annotated[Path, Option(metavar="FILE", help="MOT text; a folder for several sequences.")],
-    source: Annotated[Path | None, Argument(metavar="[SOURCE]", help=SOURCE)] = None,
+    source: Annotated[
+        Path | None, Argument(metavar="SOURCE", help=f"{SOURCE} Optional with --detections.")
+    ] = None,
     video: Annotated[
         Path | None, Option(metavar="FILE", help="Also write an MP4 with ids and trails.")
     ] = None,
@@ -51,11 +53,12 @@ def track(
 def score(
     gt: Annotated[Path, Argument(metavar="GT", help="A MOT text file, a sequence or a folder of sequences.")],
     result: Annotated[
-        Path, Argument(metavar="RESULT", help="A file, or a folder of files named after them.")
+        Path,
+        Argument(metavar="RESULT", help="A MOT text file, or a folder with one named after each sequence."),
     ],
     frames: options.Frames = None,
     split: options.Split = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: Annotated[bool, Option("--json", metavar="", help="Print one JSON object.")] = False,
 ) -> None:
     """Score tracks with HOTA, CLEAR and Identity, by TrackEval's rules."""
     scores = trackshake.score(gt, result, frames=frame_span(frames), split=split)
@@ -66,7 +69,7 @@ def score(
 
 
 def train(
-    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help="MOT sequences with ground truth.")],
+    sources: Annotated[list[Path], Argument(metavar="SOURCE", help="MOT sequences with ground truth.")],
     detector: Annotated[str, Option(metavar="M", help="faster-rcnn or foveabox, with optional settings.")],
     out: Annotated[Path, Option(metavar="FILE", help="The weights to write, a .safetensors file.")],
     steps: Annotated[

@@ -76,7 +76,7 @@ def announce(work: Estimate, folder: Path) -> None:
         raise InputError(f"{folder}: too little free space. {work.disk} Make room, or use fewer clips")
     if work.clips_left:
         logger.info(
-            "Clips to audit: %d, which takes about %s on %s.", work.clips_left, work.duration, work.device
+            "Clips to audit: %d. This takes about %s on %s.", work.clips_left, work.duration, work.device
         )
 
 
