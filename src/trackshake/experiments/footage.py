@@ -1,11 +1,12 @@
 """From the paths that a user names to clips, with their labels and stored detections."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
-from trackshake.core.arrays import BoxTable
+from trackshake.core.arrays import BoxTable, Image
 from trackshake.core.errors import InputError
 from trackshake.experiments.detections import StoredDetections
 from trackshake.experiments.results import ClipRecord
@@ -30,6 +31,24 @@ class Clip:
     @cached_property
     def fingerprint(self) -> str:
         return self.recording.fingerprint(self.numbers)
+
+    def frames(self, positions: range, keep: range) -> Iterator[Image]:
+        """Stream fresh frames. Those at the positions `keep` stay decoded until another clip is read."""
+        if self not in _kept:
+            _kept.clear()
+        kept = _kept.setdefault(self, {})
+        if all(position in kept for position in positions):
+            yield from (kept[position].copy() for position in positions)
+            return
+        images = self.recording.frames(self.numbers[position] for position in positions)
+        for position, image in zip(positions, images, strict=True):
+            if position in keep:
+                kept[position] = image.copy()
+            yield image
+
+
+# Of one clip at a time. Each visit to a video costs all the frames since its last key frame.
+_kept: WeakKeyDictionary[Clip, dict[int, Image]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)

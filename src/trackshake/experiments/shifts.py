@@ -70,11 +70,8 @@ class Chore:
         return self.setup.studio.entry(self.clip, self.setup.attack)
 
     def do(self) -> None:
-        studio, attack = self.setup.studio, self.setup.attack
-        for method in {entrant.recipe.camera for entrant in self.setup.entrants}:
-            if method:
-                studio.warps(self.clip, attack, method)
-        studio.take(self.clip, attack)  # last, as it marks the chore as done
+        cameras = {entrant.recipe.camera for entrant in self.setup.entrants if entrant.recipe.camera}
+        self.setup.studio.take(self.clip, self.setup.attack, cameras)
 
 
 def chores_left(shifts: Iterable[Shift]) -> list[Chore]:

@@ -1,7 +1,7 @@
 """Where pixels are handled: each clip is perceived once, attacked once per attack, and stored."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -88,11 +88,15 @@ class Studio:
     def perturbation_entry(self, clip: Clip, attack: ChosenAttack) -> str:
         return self.store.entry("perturbations", self._pixels_key(clip, attack))
 
-    def take(self, clip: Clip, attack: ChosenAttack | None) -> Take:
+    def take(self, clip: Clip, attack: ChosenAttack | None, cameras: Collection[CameraMethod] = ()) -> Take:
+        """If it must be made, the warps of `cameras` are stored on the way."""
+
         def make() -> Arrays:
-            return (
-                self._clean_take(clip) if attack is None else self._attacked_take(clip, attack)
-            ).as_arrays()
+            if attack is None:
+                return self._clean_take(clip, cameras).as_arrays()
+            for method in cameras:
+                self.warps(clip, attack, method)
+            return self._attacked_take(clip, attack).as_arrays()
 
         return Take.from_arrays(self.store.fetch(self.entry(clip, attack), make))
 
@@ -102,9 +106,13 @@ class Studio:
         """Stream the frames that were scored."""
         positions = positions or range(len(clip.numbers))
         changes = {} if attack is None else self._perturbation(clip, attack)
-        images = clip.recording.frames(clip.numbers[position] for position in positions)
-        for position, image in zip(positions, images, strict=True):
+        for position, image in zip(positions, clip.frames(positions, keep=self._swayed), strict=True):
             yield image + changes[str(position)] if str(position) in changes else image
+
+    @property
+    def _swayed(self) -> range:
+        """The window and a frame on each side: all that is looked at again under an attack."""
+        return range(self.settings.before, self.settings.attacked.stop + 1)
 
     def warps(self, clip: Clip, attack: ChosenAttack | None, method: CameraMethod) -> Floats:
         """Each frame's camera motion. An attack can sway it too, in its window and the frame after."""
@@ -113,14 +121,15 @@ class Studio:
             camera = CameraMotion(method)
             if attack is None:
                 return {"warps": np.array([camera.warp(image) for image in self.frames(clip, None)])}
-            swayed = range(self.settings.before, self.settings.attacked.stop + 1)
-            found = [camera.warp(image) for image in self.frames(clip, attack, swayed)]
+            found = [camera.warp(image) for image in self.frames(clip, attack, self._swayed)]
             warps = self.warps(clip, None, method)
-            warps[swayed[1:]] = found[1:]
+            warps[self._swayed[1:]] = found[1:]
             return {"warps": warps}
 
-        entry = self.store.entry("warps", key_of(self._pixels_key(clip, attack), method))
-        return self.store.fetch(entry, make)["warps"]
+        return self.store.fetch(self._warps_entry(clip, attack, method), make)["warps"]
+
+    def _warps_entry(self, clip: Clip, attack: ChosenAttack | None, method: CameraMethod) -> str:
+        return self.store.entry("warps", key_of(self._pixels_key(clip, attack), method))
 
     def _pixels_key(self, clip: Clip, attack: ChosenAttack | None) -> str:
         if attack is None:
@@ -130,12 +139,17 @@ class Studio:
         known = self.target and (self.target.identity, self.optics.key(clip))
         return key_of(ATTACK_CODE, self.attacker.key(clip), recipe, known)
 
-    def _clean_take(self, clip: Clip) -> Take:
+    def _clean_take(self, clip: Clip, cameras: Collection[CameraMethod]) -> Take:
         perception, observations, previews = self.optics.perception(clip), [], {}
+        warps: dict[CameraMotion, list[Floats]] = {CameraMotion(method): [] for method in cameras}
         for position, image in enumerate(self.frames(clip, None)):
+            for camera, found in warps.items():
+                found.append(camera.warp(image))
             observations.append(perception.observe(image, clip.numbers[position]))
             if position in previewed(self.settings):
                 previews[clip.numbers[position]] = encode_preview(image)
+        for camera, found in warps.items():
+            self.store.fetch(self._warps_entry(clip, None, camera.method), {"warps": np.array(found)}.copy)
         return Take(clip.numbers, clip.recording.size, observations, previews, AttackLog(), 0)
 
     def _attacked_take(self, clip: Clip, attack: ChosenAttack) -> Take:
