@@ -1,5 +1,4 @@
 import shutil
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,6 +9,7 @@ from trackshake.core.errors import InputError
 from trackshake.sources import limits
 from trackshake.sources.clips import cut_clips, frame_range
 from trackshake.sources.discover import open_recordings
+from trackshake.sources.images import ImageRecording
 from trackshake.sources.writing import encode_png
 
 NOISE = np.random.default_rng(0).integers(0, 256, (24, 32, 3), np.uint8)
@@ -27,6 +27,10 @@ def frames_in(folder, numbers=(1, 2), pattern="{}.png"):
 def opened(path):
     (recording,) = open_recordings([path])
     return recording
+
+
+def numbered(numbers):
+    return ImageRecording("made", None, (6, 8), 30, True, numbers[-1], numbers, None, [])
 
 
 def levels(recording):
@@ -175,8 +179,7 @@ def test_the_fingerprint_follows_content_not_place(tmp_path):
 )
 def test_validation_halves_give_the_papers_segments(lengths, segments):
     plans = [
-        cut_clips(SimpleNamespace(numbers=range(1, length + 1)), *frame_range(length, None, "val"), 30)
-        for length in lengths
+        cut_clips(numbered(range(1, length + 1)), *frame_range(length, None, "val"), 30) for length in lengths
     ]
     assert sum(len(whole) for whole, _ in plans) == segments
 
@@ -198,7 +201,7 @@ def test_a_bad_choice_of_frames_is_refused(length, frames, split):
 
 
 def test_clips_with_missing_frames_are_left_out():
-    recording = SimpleNamespace(numbers=[2, 3, 4, 5, 7, 8, 9, 10, 11])
+    recording = numbered([2, 3, 4, 5, 7, 8, 9, 10, 11])
     assert cut_clips(recording, 2, 11, 3) == ([range(2, 5), range(8, 11)], [range(5, 8)])
 
 

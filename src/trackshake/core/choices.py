@@ -14,7 +14,7 @@ from trackshake.core.errors import InputError
 
 Entry = TypeVar("Entry")
 
-_IMPORT_PATH = re.compile(r"([\w.]+:[\w.]+)(?::(.*))?")
+_IMPORT_PATH = re.compile(r"(\w[\w.]*:[\w.]+)(?::(.*))?")
 # A comma starts a new setting only before `name=`, so that file names may hold commas.
 _SETTING_BREAK = re.compile(r",(?=\s*[\w-]+\s*=)")
 

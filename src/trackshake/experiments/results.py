@@ -192,6 +192,26 @@ class Results(ResultsFile):
     checks: list[Check] = []
     rows: list[Row]
 
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        results = super().read(folder)
+        if not results._parts_agree():
+            raise InputError(f"{folder / RESULTS_FILE} is damaged: its clips, rows and verdicts do not agree")
+        return results
+
+    def _parts_agree(self) -> bool:
+        landed = {(row.subject, row.attack) for row in self.rows if row.clips_attacked}
+        return (
+            bool(self.rows and self.clips)
+            and all(len(row.clips) == len(self.clips) for row in self.rows)
+            and {row.subject for row in self.rows} == {verdict.subject for verdict in self.verdicts}
+            and all(
+                verdict.loss is not None and (verdict.subject, verdict.worst_attack) in landed
+                for verdict in self.verdicts
+                if verdict.status != "inconclusive"
+            )
+        )
+
     def row(self, tracker: str, attack: str = CLEAN, defence: str = UNDEFENDED) -> Row:
         for row in self.rows:
             if (row.tracker, row.attack, row.defence) == (tracker, attack, defence):

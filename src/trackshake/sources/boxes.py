@@ -1,7 +1,6 @@
 """Detections, results and ground truth, to and from files."""
 
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -28,6 +27,8 @@ Refuse: TypeAlias = Callable[[int, str], NoReturn]  # takes a row and the cause
 _CLASS_COLUMN = 7
 _CLASSES = range(1, 14)
 _ROWS_A_WRITE = 10_000
+_TOO_MANY_ROWS = f"over the limit of {MAX_ROWS:,} rows"
+_WIDEST_NUMBER = 16  # bytes
 
 
 def read_detections(path: Path) -> BoxTable:
@@ -156,15 +157,16 @@ def _read_archive(path: Path) -> BoxTable:
             raise InputError(f"{path} has no array {name!r}; it needs frame, xyxy and score")
     count = arrays["frame"].size
     if count > MAX_ROWS:
-        raise InputError(f"{path} is over the limit of {MAX_ROWS:,} rows")
+        raise InputError(f"{path} is {_TOO_MANY_ROWS}")
     for name, array in arrays.items():
         shape = {"xyxy": (count, 4), "feature": (count, max((1, *array.shape[-1:])))}.get(name, (count,))
         if array.shape != shape or array.dtype.kind not in "iuf":
             raise InputError(
                 f"{path}: {name} must be numbers of shape {shape}, not {array.dtype} {array.shape}"
             )
-    frame, xyxy, score = (arrays[name].astype(np.float64) for name in ("frame", "xyxy", "score"))
-    feature = arrays["feature"].astype(np.float32, copy=False) if "feature" in arrays else None
+    with np.errstate(over="ignore", invalid="ignore"):  # a tracker sets aside a vector that is not finite
+        frame, xyxy, score = (arrays[name].astype(np.float64) for name in ("frame", "xyxy", "score"))
+        feature = arrays["feature"].astype(np.float32, copy=False) if "feature" in arrays else None
     return replace(_checked_table(frame, xyxy, score, refuse), feature=feature)
 
 
@@ -172,20 +174,15 @@ def _load_arrays(path: Path) -> dict[str, NDArray[Any]]:
     arrays = {}
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_ARCHIVE_BYTES:
+            sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+            if sum(sizes.values()) > MAX_ARCHIVE_BYTES:
                 raise ValueError(f"it unpacks to more than the limit of {MAX_ARCHIVE_BYTES >> 30} GiB")
+            if sizes.get("frame.npy", 0) > _WIDEST_NUMBER * MAX_ROWS:
+                raise ValueError(f"it is {_TOO_MANY_ROWS}")
             for name in ("frame", "xyxy", "score", "feature"):
-                if f"{name}.npy" in archive.namelist():
+                if f"{name}.npy" in sizes:
                     with archive.open(f"{name}.npy") as file:
                         arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
-    except (
-        OSError,
-        ValueError,
-        EOFError,
-        RuntimeError,
-        MemoryError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except Exception as error:  # zipfile and NumPy answer damage with a dozen unrelated types
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     return arrays

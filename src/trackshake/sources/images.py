@@ -1,6 +1,7 @@
 """Footage stored as one image file per frame."""
 
 import hashlib
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ import PIL.ImageOps
 from trackshake.core.arrays import Image
 from trackshake.core.errors import InputError
 from trackshake.sources.layout import SequenceFolder
-from trackshake.sources.limits import check_frame_size
+from trackshake.sources.limits import MAX_FRAME_PIXELS, check_frame_size
 from trackshake.sources.recording import ASSUMED_FPS, Recording
 
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "PPM")
@@ -42,7 +43,10 @@ class ImageRecording(Recording):
 
 
 def open_images(folder: SequenceFolder, files: dict[int, Path]) -> ImageRecording:
-    height, width, _ = read_image(files[min(files)]).shape
+    with warnings.catch_warnings(
+        action="ignore", category=PIL.Image.DecompressionBombWarning
+    ):  # it is refused
+        height, width, _ = read_image(files[min(files)]).shape
     return ImageRecording(
         name=folder.name,
         path=folder.path,
@@ -67,7 +71,9 @@ def read_image(path: Path) -> Image:
         raise
     except PIL.UnidentifiedImageError:
         raise InputError(f"cannot read {path}: it is damaged, or not an image") from None
-    except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+    except PIL.Image.DecompressionBombError:  # Pillow's own limit is higher
+        raise InputError(f"{path} is over the limit of {MAX_FRAME_PIXELS:,} pixels a frame") from None
+    except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 

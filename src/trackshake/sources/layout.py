@@ -38,7 +38,7 @@ class SequenceFolder:
         frame_folder = path / (info.get("imdir") or _FRAMES)
         return cls(
             path,
-            frame_folder if frame_folder.is_dir() else path,
+            frame_folder if os.path.isdir(frame_folder) else path,  # noqa: PTH112 (never raises)
             path / _GROUND_TRUTH if (path / _GROUND_TRUTH).is_file() else None,
             None if length is None else int(length),
             _positive(path / _INFO, info, "frameRate"),

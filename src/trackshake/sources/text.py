@@ -13,7 +13,7 @@ import numpy as np
 
 from trackshake.core.arrays import Floats
 from trackshake.core.errors import InputError
-from trackshake.sources.limits import MAX_ROWS, MAX_TEXT_BYTES
+from trackshake.sources.limits import MAX_LINE_LENGTH, MAX_ROWS, MAX_TEXT_BYTES
 
 MIN_FIELDS, MAX_FIELDS = 7, 10
 UNUSED = -1.0
@@ -44,12 +44,15 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 30} GiB for a text file")
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        pieces = []  # so that a video, given by mistake, is not read to its end
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            while piece := file.read(2**20):
+                if "\0" in piece:
+                    raise InputError(f"{path} is not UTF-8 text")
+                pieces.append(piece)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text")
-    return text
+    return "".join(pieces)
 
 
 def read_rows(path: Path) -> Rows:
@@ -106,6 +109,10 @@ def _split_lines(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
     """The number and the cells of each line that is not blank, a comment or the header."""
     has_commas = "," in text
     for number, written in enumerate(text.split("\n"), 1):
+        if len(written) > MAX_LINE_LENGTH:
+            raise InputError(
+                f"{path}, line {number}: over the limit of {MAX_LINE_LENGTH:,} characters; is it MOT text?"
+            )
         line = written.replace('"', "").rstrip(",; \t").lstrip(" ")
         if not line or line.startswith("#"):
             continue
