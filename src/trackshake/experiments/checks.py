@@ -60,9 +60,12 @@ def _doubt_failed(results: Results) -> None:
         ]
         if failed:
             cause = "masks gradients" if MASKING in failed else f"failed a check ({', '.join(failed)})"
-            verdict.sentence += f" The defence {cause}, so a better attack may do more harm."
+            doubt = f"defence {cause}, so a better attack may do more harm."
             if verdict.status == "held":
-                verdict.status = "inconclusive"
+                harm = verdict.sentence.partition("; ")[2]
+                verdict.status, verdict.sentence = "inconclusive", f"Inconclusive: the {doubt} So far, {harm}"
+            else:
+                verdict.sentence += f" The {doubt}"
 
 
 def _findings(bench: Bench, bare: Entrant, defended: Entrant) -> Iterator[tuple[str, bool | None, str]]:

@@ -25,8 +25,8 @@ def sentences(hardening: Hardening) -> Iterator[str]:
     after, share = hardening.after, hardening.won_back
     reference = "ground truth" if hardening.is_labelled else "the unchanged tracker's clean run"
     yield (
-        f"{len(hardening.trials)} settings were compared on {len(hardening.chosen_on)} clips. The "
-        f"figures are IDF1 against {reference} on {len(hardening.held_back)} other clips, under "
+        f"Settings compared: {len(hardening.trials)}. Clips to choose on: {len(hardening.chosen_on)}; held "
+        f"back: {len(hardening.held_back)}. The figures are IDF1 against {reference}, under "
         f"{' and '.join(hardening.attacks)}."
     )
     if hardening.longest_run < SHORTEST_TELLING_RUN:

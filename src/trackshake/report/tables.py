@@ -35,7 +35,7 @@ class Section:
 
 
 def sections(results: Results) -> list[Section]:
-    """The paper's presets stand apart, since nobody ships a tracker set up like them."""
+    """The paper's presets stand apart, since nobody ships a tracker set up like them. Harm comes first."""
     every = (
         Section(
             title,
@@ -44,7 +44,11 @@ def sections(results: Results) -> list[Section]:
         )
         for is_paper, title in _TITLES.items()
     )
-    return [section for section in every if section.rows]
+    return sorted((section for section in every if section.rows), key=_is_unharmed)
+
+
+def _is_unharmed(section: Section) -> bool:
+    return all(verdict.status != "vulnerable" for verdict in section.verdicts)
 
 
 def cells(results: Results, row: Row) -> tuple[str, ...]:

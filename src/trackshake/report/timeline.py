@@ -95,13 +95,12 @@ class _Follower:
         clean_ids, ids = (
             [_id_of(trace, before, row) for row in rows] for trace in (self.clean, self.attacked)
         )
-        pursuits, frames = both.attacked.take.log.pursuits, []
+        pair = 2 * index, 2 * index + 1
+        pursuits, frames = [goal for goal in both.attacked.take.log.pursuits if goal.person in pair], []
         for number in range(both.window.start, both.check + 1):
             steps = []
             for side, row in enumerate(self._find(number, clean_ids, xyxy)):
-                goals = [
-                    goal for goal in pursuits if goal.frame == number and goal.person == 2 * index + side
-                ]
+                goals = [goal for goal in pursuits if goal.frame == number and goal.person == pair[side]]
                 step = Step(number, "AB"[side], goals, is_detected=row >= 0)
                 steps.append(self._matched(step, row, ids[side], ids[1 - side]) if row >= 0 else step)
             frames.append(tuple(steps))
