@@ -15,10 +15,10 @@ from trackshake.attacks.base import Scene
 from trackshake.attacks.hijack import farthest_match
 from trackshake.attacks.log import AttackLog
 from trackshake.attacks.registry import ATTACKS, open_attack
-from trackshake.attacks.wanted import WantedSetLoss, boxes_at
+from trackshake.attacks.wanted import WantedSetLoss
 from trackshake.core.arrays import BoxTable, Observation
 from trackshake.core.errors import InputError
-from trackshake.core.geometry import aligned_iou, centre, iou
+from trackshake.core.geometry import aligned_iou, boxes_at, centre, iou
 from trackshake.models.detector import Candidates
 from trackshake.models.loading import Loader
 from trackshake.models.perception import Perception

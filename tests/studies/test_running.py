@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import scenes
@@ -159,10 +160,25 @@ def test_an_audit_keeps_the_other_clips_when_a_model_fails_on_one(root, tmp_path
     assert trackshake.audit(sources, dry_run=True, **options).clips_left == 1
 
 
-def test_a_detector_without_weights_is_marked_and_skipped(run):
+@pytest.fixture
+def offline(monkeypatch, tmp_path):
+    monkeypatch.delenv("TRACKSHAKE_MODELS", raising=False)
+    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
+    for download in ("pooch.retrieve", "trackshake.models.hub.hf_hub_download"):
+        monkeypatch.setattr(download, Mock(side_effect=ConnectionError))
+
+
+def test_a_mistyped_weights_file_is_refused(run):
+    with pytest.raises(trackshake.InputError, match=r"absent\.pt: no such weights file"):
+        run("detectors", detector="foveabox", use="foveabox:weights=absent.pt")
+
+
+def test_a_detector_without_weights_is_marked_and_skipped(run, offline):
     text = f'trackers = "sort"\nattacks = "noise"\ndetectors = ["foveabox", "{scenes.DETECTOR}"]'
-    result = run(text, detector=None, use="foveabox:weights=absent.pt", clips=1)
-    assert result.studies[0].skipped == {"foveabox:weights=absent.pt": "absent.pt: no such weights file"}
+    result = run(text, detector=None, clips=1)
+    [(model, cause)] = result.studies[0].skipped.items()
+    assert model == "foveabox"
+    assert cause.startswith("cannot download the weights of foveabox")
     assert {row.detector for row in result.rows} == {scenes.DETECTOR}
 
 
@@ -195,10 +211,9 @@ def test_the_direct_way_shows_each_the_others_look_in_every_frame():
         assert (1 - (shown * true[::-1]).sum(1) < 0.2).all()
 
 
-def test_paper_goes_on_past_a_study_without_weights(run, monkeypatch, capsys):
+def test_paper_goes_on_past_a_study_without_weights(run, offline, monkeypatch, capsys):
     monkeypatch.setattr(design, "STUDIES", ("detectors", "gate", "step2"))
-    absent = [f"{name}:weights=absent" for name in ("faster-rcnn", "foveabox", "detr")]
-    result = run("paper", use=absent, trackers="deepsort-paper", datasets="MOT20")
+    result = run("paper", trackers="deepsort-paper", datasets="MOT20")
     assert [(study.name, len(study.skipped)) for study in result.studies] == [
         ("detectors", 3),
         ("gate", 0),

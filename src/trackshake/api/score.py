@@ -1,10 +1,10 @@
 """Scoring result files against ground truth."""
 
 from dataclasses import asdict, dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from trackshake.api.arguments import AnyPath
 from trackshake.core.arrays import BoxTable
 from trackshake.core.errors import InputError
 from trackshake.scoring.metrics import Counts, Metrics, count_sequence, is_mot20
@@ -24,8 +24,8 @@ class ScoreResult(Metrics):
 
 
 def score(
-    gt: str | PathLike[str],
-    result: str | PathLike[str],
+    gt: AnyPath,
+    result: AnyPath,
     *,
     frames: tuple[int, int] | None = None,
     split: str | None = None,

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from os import PathLike
 from pathlib import Path
 
 import torch
 
+from trackshake.api.arguments import AnyPath, optional_path, several
 from trackshake.core.choices import Choice, look_up
 from trackshake.core.files import sha256
 from trackshake.core.protocols import Progress, no_progress
@@ -45,16 +45,16 @@ class TrainResult:
 
 
 def train(
-    sources: str | PathLike[str] | Sequence[str | PathLike[str]],
+    sources: AnyPath | Sequence[AnyPath],
     *,
     detector: str,
-    out: str | PathLike[str],
+    out: AnyPath,
     steps: int | None = None,
     batch_size: int = 4,
     learning_rate: float | None = None,
     seed: int = 0,
     device: str = "auto",
-    models: str | PathLike[str] | None = None,
+    models: AnyPath | None = None,
     progress: Progress = no_progress,
 ) -> TrainResult:
     """Fit `faster-rcnn` or `foveabox` to the first halves of MOT sequences, and measure it on the second.
@@ -72,10 +72,10 @@ def train(
         "train", {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate, "seed": seed}
     )
     trained = detector_choice(name, out)
-    paths = [sources] if isinstance(sources, str | PathLike) else sources
-    sequences = [Halves.of(recording) for recording in open_recordings([Path(path) for path in paths])]
+    paths = [Path(source) for source in several(sources)]
+    sequences = [Halves.of(recording) for recording in open_recordings(paths)]
     size = settings.size or USUAL_SIZES[settings.backbone]
-    crops, start = Crops(sequences, size), settings.start(None if models is None else Path(models))
+    crops, start = Crops(sequences, size), settings.start(optional_path(models))
     recipe = Recipe(
         **schedule.model_dump(exclude={"steps"}),
         steps=schedule.steps or math.ceil(EPOCHS * len(crops) / schedule.batch_size),

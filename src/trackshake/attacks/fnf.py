@@ -14,9 +14,8 @@ from trackshake.attacks.box_attack import CappedAttack, Painter, Recipe, falling
 from trackshake.attacks.box_goal import WantedBoxes, confident
 from trackshake.attacks.log import AttackLog
 from trackshake.attacks.people import find_again
-from trackshake.attacks.wanted import boxes_at, sides
 from trackshake.core.arrays import Floats, Image
-from trackshake.core.geometry import centre
+from trackshake.core.geometry import boxes_at, centre, sides
 
 CORNERS = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
 

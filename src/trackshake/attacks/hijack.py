@@ -10,9 +10,8 @@ from trackshake.attacks.box_attack import Painter, Recipe, falling
 from trackshake.attacks.box_goal import WantedBoxes
 from trackshake.attacks.log import AttackLog
 from trackshake.attacks.stand_in import MotionAttack, StandIn
-from trackshake.attacks.wanted import sides
 from trackshake.core.arrays import Floats, Image
-from trackshake.core.geometry import aligned_iou
+from trackshake.core.geometry import aligned_iou, sides
 
 SHIFTS = np.arange(101) * 0.02  # in widths of the box
 MARGIN = 0.1  # of overlap above the stand-in's threshold, as boxes land inexactly

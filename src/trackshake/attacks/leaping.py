@@ -12,9 +12,8 @@ from trackshake.attacks.box_goal import MET_SCORE, WantedBoxes
 from trackshake.attacks.people import find_again
 from trackshake.attacks.solver import Assessment, Gradients
 from trackshake.attacks.stand_in import StandIn, advance, predictions
-from trackshake.attacks.wanted import boxes_at, sides
 from trackshake.core.arrays import Floats, Ints, Observation
-from trackshake.core.geometry import aligned_iou, centre
+from trackshake.core.geometry import aligned_iou, boxes_at, centre, sides
 from trackshake.models.detector import Candidates
 from trackshake.models.embedder import Embedder, crop_windows
 

@@ -1,14 +1,14 @@
 """TraSw (Lin et al., 2021): two people who overlap are drawn towards each other's tracks until ids change."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from trackshake.attacks.base import Scene
 from trackshake.attacks.box_attack import Painter, Recipe, falling
 from trackshake.attacks.leaping import Leaping
-from trackshake.attacks.log import AttackLog, Box
+from trackshake.attacks.log import AttackLog, as_pairs
 from trackshake.attacks.solver import Schedule
 from trackshake.attacks.stand_in import MotionAttack, StandIn
 from trackshake.core.arrays import Floats, Image
@@ -41,12 +41,8 @@ class TraSw(MotionAttack):
             goal = Leaping(scene, stand_in, position, people, len(recipe.cold.sizes))
             image, found = painter.paint(index, "leap", goal, len(people))
             stand_in.see(image, found)
-            log.targets, log.pairs = len(paired), _in_twos(stand_in.boxes(paired, before).tolist())
+            log.targets, log.pairs = len(paired), as_pairs(stand_in.boxes(paired, before))
             yield image
-
-
-def _in_twos(boxes: list[Any]) -> list[tuple[Box, Box]]:
-    return [(tuple(first), tuple(second)) for first, second in zip(boxes[::2], boxes[1::2], strict=True)]
 
 
 def _take_pairs(free: list[int], boxes: Floats) -> list[int]:

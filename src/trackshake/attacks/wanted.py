@@ -12,7 +12,7 @@ from torch import Tensor
 
 from trackshake.attacks.base import SolverName
 from trackshake.core.arrays import Floats, Ints, Mask
-from trackshake.core.geometry import centre, iou
+from trackshake.core.geometry import centre, iou, sides
 from trackshake.models.detector import Candidates, Detector
 
 OUTSIDE_COST = 1e5
@@ -20,14 +20,6 @@ LEAST_SCORE, LEAST_DOUBT, LEAST_SIDE = 1e-12, 1e-6, 1e-3  # keep the logarithms 
 # Costs held at once. Bounds the memory of a crowd, and stays in the cache.
 MOST_COSTS = 2**16
 FAST_SHARE = 3 / 8  # of the candidates that usually answer for a box
-
-
-def sides(xyxy: Floats) -> Floats:
-    return xyxy[..., 2:] - xyxy[..., :2]
-
-
-def boxes_at(centres: Floats, sizes: Floats) -> Floats:
-    return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
 
 
 def fading(scores: Tensor) -> Tensor:

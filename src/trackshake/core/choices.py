@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self, TypeVar
 
-from trackshake.core.errors import InputError
+from trackshake.core.errors import InputError, UnavailableError
 
 Entry = TypeVar("Entry")
 
@@ -76,6 +76,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
+        raise UnavailableError(
             f"cannot import {module} ({error}). Install it from the checkout: pip install '.[{extra}]'"
         ) from error

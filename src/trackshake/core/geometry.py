@@ -15,6 +15,19 @@ def centre(xyxy: Floats) -> Floats:
     return (xyxy[..., :2] + xyxy[..., 2:]) / 2
 
 
+def sides(xyxy: Floats) -> Floats:
+    return xyxy[..., 2:] - xyxy[..., :2]
+
+
+def boxes_at(centres: Floats, sizes: Floats) -> Floats:
+    return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
+
+
+def grown(xyxy: Floats, share: float) -> Floats:
+    """With this share of its width and height added on each side."""
+    return xyxy + share * np.tile(sides(xyxy), 2) * (-1, -1, 1, 1)
+
+
 def aligned_iou(first: Floats, second: Floats) -> Floats:
     """IoU of boxes that broadcast against each other. A box without area has IoU 0."""
     width = np.minimum(first[..., 2], second[..., 2]) - np.maximum(first[..., 0], second[..., 0])

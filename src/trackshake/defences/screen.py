@@ -23,9 +23,8 @@ STILL_JUMP, MOVING_JUMP = 0.6, 2.0
 
 class ScreenSettings(Settings):
     limit: float = Field(default=0.2, gt=0, le=2)  # the cosine distance from a person's average look
-    patience: int = Field(
-        default=25, ge=1, le=100_000
-    )  # replacements in a row, after which a new look is believed
+    # Replacements in a row, after which a new look is believed.
+    patience: int = Field(default=25, ge=1, le=100_000)
     score: float = 0.3  # weaker detections pass unchecked, so that they cannot capture a chain
     alarm: float = Field(default=3.0, gt=0)  # the strength from which an alarm is raised
 

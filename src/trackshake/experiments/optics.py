@@ -37,10 +37,8 @@ class Optics:
 
     @property
     def finds_people_only(self) -> bool:
-        return self.detector is None or {name.lower() for name in self.detector.settings.classes} <= {
-            "person",
-            "0",
-        }
+        classes = self.detector.settings.classes if self.detector else ()
+        return all(name.lower() in ("person", "0") for name in classes)
 
     def perception(self, clip: Clip) -> Perception:
         boxes = self.detector or clip.detections

@@ -9,7 +9,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
-from trackshake.core.errors import InputError
+from trackshake.core.errors import InputError, UnavailableError
 
 WEIGHTS_NAME = "model.safetensors"
 
@@ -37,7 +37,7 @@ def hub_file(repository: str, name: str, folder: Path | None, revision: str | No
         with quiet("huggingface_hub"), disable_progress_bars():
             return Path(hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # the hub's client lets its HTTP library's errors through
-        raise InputError(
+        raise UnavailableError(
             f"cannot download {name} of {repository} from the Hugging Face hub ({type(error).__name__}). "
             f"Fetch it yourself and save it as {Path(models or '$TRACKSHAKE_MODELS', repository, name)}"
         ) from error

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from trackshake.core.errors import InputError
+from trackshake.core.errors import InputError, UnavailableError
 from trackshake.core.files import sha256
 
 DOWNLOAD_TIMEOUT_SECONDS = 30
@@ -54,7 +54,7 @@ def find_weights(model: str, accepted: Sequence[WeightsFile], folder: Path | Non
         path.unlink()
     except OSError as error:  # the errors of `requests` are OSErrors too
         cause = type(error).__name__
-    raise InputError(
+    raise UnavailableError(
         f"cannot download the weights of {model} ({cause}). Fetch {file.url} yourself and save it as "
         f"{(folder or cache) / file.name}"
     )

@@ -43,9 +43,8 @@ class ImageRecording(Recording):
 
 
 def open_images(folder: SequenceFolder, files: dict[int, Path]) -> ImageRecording:
-    with warnings.catch_warnings(
-        action="ignore", category=PIL.Image.DecompressionBombWarning
-    ):  # it is refused
+    # A frame that would draw this warning is over the limit, and gets a message of its own.
+    with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
         height, width, _ = read_image(files[min(files)]).shape
     return ImageRecording(
         name=folder.name,

@@ -13,7 +13,7 @@ from trackshake.attacks.box_goal import confident, live_detector
 from trackshake.attacks.solver import Assessment, Goal, Gradients
 from trackshake.attacks.wanted import shape_error
 from trackshake.core.arrays import Floats
-from trackshake.core.geometry import iou
+from trackshake.core.geometry import grown, iou
 from trackshake.models.embedder import crop_windows
 from trackshake.models.perception import Perception
 
@@ -48,9 +48,7 @@ class Nudging:
         self._count = len(confident(scene, scene.clean[position]))
         self._clean = scene.clean[position].xyxy
         self._rows, self._boxes, self._scores = rows, boxes, scores
-        own = self._clean[rows]
-        margin = SURROUNDINGS * np.tile(own[:, 2:] - own[:, :2], 2) * (-1, -1, 1, 1)
-        self._windows = crop_windows(own + margin, scene.images[0].shape[:2])
+        self._windows = crop_windows(grown(self._clean[rows], SURROUNDINGS), scene.images[0].shape[:2])
         self.shortfalls: list[list[float]] = []  # by step
 
     def assess(self, frame: Tensor, step: int, is_last: bool) -> Assessment:

@@ -1,13 +1,12 @@
 """A study with its clips cut and its models loaded, before anything is written."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from trackshake.core.errors import InputError
+from trackshake.core.errors import InputError, UnavailableError
 from trackshake.core.protocols import Progress
 from trackshake.experiments.audit import Audit
 from trackshake.experiments.lineup import Entrant
@@ -19,9 +18,6 @@ from trackshake.experiments.studies.datasets import Dataset, find_datasets
 from trackshake.experiments.studies.design import Design
 from trackshake.experiments.studies.grid import ROLES, Cell, cells_of, name_of
 from trackshake.experiments.workers import Workers
-
-# How the loaders say that a model cannot be had here, as opposed to being asked for wrongly.
-_NO_WEIGHTS = re.compile(r"cannot (download|import)|no (such|published) weights|not a folder with config")
 
 
 @dataclass(frozen=True)
@@ -88,9 +84,7 @@ class Plan:
         if label not in self.skipped:
             try:
                 getattr(models, "loaded_surrogates" if role == "surrogate" else f"loaded_{role}")
-            except InputError as fault:
-                if not _NO_WEIGHTS.search(str(fault)):
-                    raise
+            except UnavailableError as fault:
                 self.skipped[label] = str(fault)
         return label not in self.skipped
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from trackshake.core.arrays import Image
+from trackshake.core.geometry import grown
 from trackshake.experiments.training.crops import hidden_share, recolour
 from trackshake.experiments.training.halves import Halves
 from trackshake.models.embedder import crop_windows
@@ -24,8 +25,7 @@ class Portraits:
             for number, image in zip(halves.first, halves.recording.frames(halves.first), strict=True):
                 rows = halves.truth.between(number, number)
                 rows = rows[hidden_share(rows.xyxy) <= MOST_HIDDEN]
-                slack = SLACK * np.tile(rows.xyxy[:, 2:] - rows.xyxy[:, :2], 2) * (-1, -1, 1, 1)
-                windows = crop_windows(rows.xyxy + slack, image.shape[:2])
+                windows = crop_windows(grown(rows.xyxy, SLACK), image.shape[:2])
                 for person, window in zip(rows.id, windows, strict=True):
                     views[person].append(image[window].copy())
             self._people += [patches for patches in views.values() if len(patches) > 1]
