@@ -45,6 +45,8 @@ def saved(tmp_path_factory):
         f"\ufeff{ROW}",
         f"# a comment\n{ROW}",
         f"Frame,ID,bb_left,bb_top,bb_width,bb_height,conf\n{ROW}",
+        f"Street camera,,,,,,\n,,,,,,\nframe,id,x,y,w,h,conf\n{ROW}",
+        "sep=;\nMonday, 9 am\n1;2;10;10;20;40;0.9",
     ],
 )
 def test_dialects_read_as_the_same_box(saved, content, ending):
@@ -73,6 +75,14 @@ def test_dialects_read_as_the_same_box(saved, content, ending):
 def test_a_bad_row_is_refused_by_line(saved, line, cause):
     with pytest.raises(InputError, match=rf"boxes\.txt, line 3: .*{cause}"):
         read_results(saved(f"{ROW}\n\n{line}\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "line"), [("Export failed\n", 1), (f"Street camera\nframe id x1 y1 x2 y2 score\n{ROW}", 2)]
+)
+def test_a_title_needs_a_table_and_excuses_no_unknown_header(saved, content, line):
+    with pytest.raises(InputError, match=f"line {line}: "):
+        read_results(saved(content))
 
 
 def test_rows_may_differ_in_length_by_filler_only(saved):

@@ -17,6 +17,7 @@ from trackshake.sources.limits import MAX_LINE_LENGTH, MAX_ROWS, MAX_TEXT_BYTES
 
 MIN_FIELDS, MAX_FIELDS = 7, 10
 UNUSED = -1.0
+_LONGEST_TITLE = 20
 
 _LAYOUT = "frame, id, left, top, width, height, score"
 # Any other header may mean other columns, such as corners in place of a size, so it is not skipped.
@@ -105,10 +106,21 @@ def _parse_any(path: Path, text: str) -> Floats:
     return values[:, :fewest]
 
 
+def _title_length(lines: list[str]) -> int:
+    """In lines. A title starts with a letter, has too few words for a header, and has a table below it."""
+    for count, line in enumerate(lines[:_LONGEST_TITLE]):
+        words = re.findall(r'[^,;\s"]+', line[:MAX_LINE_LENGTH])
+        if len(words) >= MIN_FIELDS or (words and not words[0][0].isalpha()):
+            return count
+    return 0
+
+
 def _split_lines(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
-    """The number and the cells of each line that is not blank, a comment or the header."""
-    has_commas = "," in text
-    for number, written in enumerate(text.split("\n"), 1):
+    """The number and the cells of each line that is not blank, a title, a comment or the header."""
+    lines = text.split("\n")
+    title = _title_length(lines)
+    has_commas = re.search(r"\d,\d", text)
+    for number, written in enumerate(lines[title:], title + 1):
         if len(written) > MAX_LINE_LENGTH:
             raise InputError(
                 f"{path}, line {number}: over the limit of {MAX_LINE_LENGTH:,} characters; is it MOT text?"
