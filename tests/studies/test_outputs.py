@@ -142,6 +142,14 @@ def test_each_figure_is_drawn_and_keeps_names_as_text(result, tmp_path, kind, dr
     assert any(said in finding for finding in summary.findings)
 
 
+def test_a_tracker_without_the_swept_setting_is_no_end_of_the_trend(result):
+    summary = summary_of(result, figure="lines")
+    alone = summary.findings
+    others = [row.model_copy(update={"tracker": "sort"}) for row in summary.rows if row.tracker == OPEN]
+    assert Summary(summary.study, summary.rows + others).findings == alone
+    assert alone[0].endswith("at gate=off.")
+
+
 def test_names_stay_text_and_a_detector_that_saw_the_frames_is_flagged(result, tmp_path):
     results = result.results.model_copy(deep=True)
     for row in results.rows:

@@ -87,15 +87,24 @@ def interval(results: Results, row: Row) -> tuple[float, float] | None:
     return loss_interval(results.clips, results.clean_row(row.subject).clips, row.clips)
 
 
+def span_of(ends: tuple[float, float] | None) -> str:
+    return f"{ends[0]:z.1f} to {ends[1]:z.1f}" if ends else ""
+
+
+def _alarms(row: Row) -> int | None:
+    """None without a guard."""
+    return None if row.unprotected is None else sum(len(clip.alarms) for clip in row.clips)
+
+
 def _full_cells(results: Results, row: Row) -> dict[str, str]:
     """By column: the terminal's cells, and those that only a page has room for."""
     outcomes = [outcome.capitalize() for clip in row.clips for outcome in clip.outcomes]
-    ends, alarms = interval(results, row), sum(len(clip.alarms) for clip in row.clips)
+    alarms = _alarms(row)
     after = {
-        "Loss": {"95% interval": f"{ends[0]:z.1f} to {ends[1]:z.1f}" if ends else ""},
+        "Loss": {"95% interval": span_of(interval(results, row))},
         "Swapped": {
             **{name: str(outcomes.count(name)) if outcomes else "" for name in OTHER_OUTCOMES},
-            "Alarms": "" if row.unprotected is None else str(alarms),
+            "Alarms": "" if alarms is None else str(alarms),
         },
     }
     texts: dict[str, str] = {}
@@ -118,6 +127,6 @@ def records(results: Results) -> list[dict[str, object]]:
         | {"loss": None if row.attack == CLEAN else results.loss(row)}
         | dict(zip(("loss_low", "loss_high"), interval(results, row) or (None, None), strict=True))
         | {"loss_after_h264": survived.get((row.subject, row.attack))}
-        | {"alarms": None if row.unprotected is None else sum(len(clip.alarms) for clip in row.clips)}
+        | {"alarms": _alarms(row)}
         for row in results.rows
     ]

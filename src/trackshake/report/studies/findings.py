@@ -7,7 +7,7 @@ from trackshake.experiments.studies.records import CellRecord, StudyRecord
 from trackshake.report.studies.entries import Entry, grouped
 from trackshake.report.studies.naming import Namer
 from trackshake.report.studies.sweeps import as_number, by_surrogate, descents, points_along
-from trackshake.report.studies.tables import span_of
+from trackshake.report.tables import span_of
 
 NAMED_AT_MOST = 8
 
@@ -62,7 +62,9 @@ def _certainty(entry: Entry) -> str:
 def _trends(entries: Sequence[Entry], namer: Namer, along: str) -> Iterator[str]:
     setting = along.rpartition(".")[2]
     for series, points in grouped(points_along(entries, namer, along), lambda point: point.series).items():
-        at = grouped(sorted(points, key=lambda point: as_number(point.value)), lambda point: point.value)
+        # A row that lacks the setting is no end of the sweep.
+        swept = [point for point in points if point.value] or points
+        at = grouped(sorted(swept, key=lambda point: as_number(point.value)), lambda point: point.value)
         first, *rest = (
             (
                 f"{mean_loss([point.entry for point in at[value]]):z.1f}",

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from trackshake.core.choices import Choice
 from trackshake.defences.registry import UNDEFENDED
+from trackshake.experiments.results import CLEAN
 from trackshake.experiments.studies.design import FACTORS
 from trackshake.report.studies.entries import Entry
 
@@ -48,7 +49,7 @@ class Namer:
             for name in self.varied
             if name not in told
         ]
-        return ", ".join(["clean" if factors["attack"] == "none" else factors["attack"], *others])
+        return ", ".join(["clean" if factors["attack"] == CLEAN else factors["attack"], *others])
 
 
 def split_off(factors: dict[str, str], along: str) -> tuple[dict[str, str], str | None]:

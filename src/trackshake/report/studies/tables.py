@@ -9,6 +9,7 @@ from trackshake.report.rendering import write_page
 from trackshake.report.spreadsheet import write_csv
 from trackshake.report.studies.entries import Entry
 from trackshake.report.studies.naming import Namer
+from trackshake.report.tables import span_of
 
 SEEN_MARK = "*"
 LINES_A_PAGE = 45
@@ -80,10 +81,6 @@ class Table:
                 f"\\end{{{kind}}}\n",
             ]
         )
-
-
-def span_of(interval: tuple[float, float] | None) -> str:
-    return f"{interval[0]:z.1f} to {interval[1]:z.1f}" if interval else ""
 
 
 def _labels(entry: Entry, shown: Sequence[str], namer: Namer) -> dict[str, str]:
