@@ -11,6 +11,7 @@ from PIL import Image
 import trackshake
 from trackshake.cli import run
 from trackshake.experiments.lineup import USUAL_ATTACKS, USUAL_TRACKERS
+from trackshake.experiments.results import Check
 from trackshake.experiments.takes import Take
 from trackshake.report.command import commands
 from trackshake.report.spreadsheet import write_csv
@@ -98,6 +99,22 @@ def test_commands_add_no_attack_that_a_tracker_did_not_meet(make_run):
     first, second = commands(results)
     assert "--tracker deepsort --attack banktweak --attack noise --eps" in first
     assert "--tracker strongsort --attack none --eps" in second
+
+
+def test_commands_repeat_the_checks_of_the_trackers_that_had_them(make_run):
+    results = make_run(dict.fromkeys(["a", "a + jpeg", "b", "b + jpeg"], (0, 0, 0)))
+    results.checks = [Check(tracker="a", defence="jpeg", name="noise", passed=False, finding="")]
+    checked, unchecked = commands(results)
+    assert "--tracker a --attack banktweak --defence jpeg --check-defence --eps" in checked
+    assert "--tracker b --attack banktweak --defence jpeg --eps" in unchecked
+
+
+def test_the_page_and_the_video_are_marked_as_lossy(make_run, folder, capsys):
+    make_run().write(folder)
+    page = trackshake.open_run(folder).write_report().read_text(encoding="utf-8")
+    assert "JPEG previews, not the frames that were scored" in page
+    assert run(["report", str(folder), "--video", str(folder / "swap.mp4")]) == 0
+    assert "a lossy preview" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", ["swap.mp4", "swap.GIF"])

@@ -53,4 +53,4 @@ def report(
         result.write_video(
             video, tracker=tracker, attack=attack, defence=defence, clip=clip, no_footage=no_footage
         )
-        print(f"Video: {video}")
+        print(f"Video: {video} (a lossy preview, not the scored frames)")

@@ -16,12 +16,11 @@ def commands(results: Results) -> list[str]:
     shared = [*_given(results), "--device", results.device, "--out", OUT]
     if any(row.frames for row in results.rows):
         shared.append("--save-frames")
-    return [
-        shlex.join(["trackshake", "audit", *sources, *lineup, *shared]) for lineup in _lineups(results.rows)
-    ]
+    return [shlex.join(["trackshake", "audit", *sources, *lineup, *shared]) for lineup in _lineups(results)]
 
 
-def _lineups(rows: list[Row]) -> Iterator[list[str]]:
+def _lineups(results: Results) -> Iterator[list[str]]:
+    rows = results.rows
     usual = {
         (tracker, defence, attack)
         for tracker in USUAL_TRACKERS
@@ -29,13 +28,13 @@ def _lineups(rows: list[Row]) -> Iterator[list[str]]:
         for attack in (CLEAN, *USUAL_ATTACKS, *["adaptive"] * (defence != UNDEFENDED))
     }
     if {(*row.subject, row.attack) for row in rows} == usual:  # naming them would add attacks
-        yield _repeated("defence", _defences(rows))
+        yield _defended(results, rows)
         return
     groups: dict[tuple[str, ...], list[str]] = {}
     for tracker in dict.fromkeys(row.tracker for row in rows):
         own = [row for row in rows if row.tracker == tracker]
         attacks = dict.fromkeys(row.attack for row in own if row.attack != CLEAN) or [CLEAN]
-        met = (*_repeated("attack", attacks), *_repeated("defence", _defences(own)))
+        met = (*_repeated("attack", attacks), *_defended(results, own))
         groups.setdefault(met, []).append(tracker)
     for met, trackers in groups.items():
         yield [*_repeated("tracker", trackers), *met]
@@ -48,6 +47,12 @@ def _given(results: Results) -> Iterator[str]:
         if value is not None:
             text = "-".join(map(str, value)) if isinstance(value, tuple) else str(value)
             yield from _repeated(name.replace("_", "-"), [text])
+
+
+def _defended(results: Results, rows: list[Row]) -> list[str]:
+    """With the checks, if these rows had them: a failed one changes the verdict."""
+    is_checked = not {check.subject for check in results.checks}.isdisjoint(row.subject for row in rows)
+    return _repeated("defence", _defences(rows)) + ["--check-defence"] * is_checked
 
 
 def _defences(rows: list[Row]) -> list[str]:
