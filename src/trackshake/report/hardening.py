@@ -47,7 +47,7 @@ def sentences(hardening: Hardening) -> Iterator[str]:
     if share is not None:
         won = f"The setting wins back {share:z.0%} of the loss"
     cost = hardening.clean_cost
-    yield f"{won}. On long clean runs it {'costs' if cost > 0 else 'gains'} {abs(cost):.1f} points."
+    yield f"{won}. On long clean runs it {'costs' if cost >= 0 else 'gains'} {abs(cost):.1f} points."
     if cost > hardening.max_cost:
         yield f"That is over the {hardening.max_cost:g} allowed, which it met on the other half."
     defence = [] if after.defence == UNDEFENDED else ["--defence", after.defence]
