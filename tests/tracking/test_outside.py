@@ -187,6 +187,16 @@ def test_settings_config_files_and_instances_reach_the_package(name, options, sc
         assert_same(adapted(recipe, scene), expected)
 
 
+def test_a_setting_that_boxmots_factory_refuses_is_not_offered_but_an_object_keeps_it():
+    from boxmot.trackers.registry import get_tracker_class
+
+    with pytest.raises(InputError, match="has no setting") as refusal:
+        open_tracker("boxmot/hybridsort:EG_weight_high_score=2.5")
+    assert "weight_high_score" not in str(refusal.value).partition("Its settings")[2]
+    theirs = get_tracker_class("hybridsort")(EG_weight_high_score=2.5)
+    assert open_tracker(theirs).make().tracker.tracker.EG_weight_high_score == 2.5
+
+
 def test_the_packages_own_config_files_are_read(scene):
     from boxmot.trackers.config import get_tracker_preset_path, load_tracker_config
     from ultralytics.utils.checks import check_yaml

@@ -87,7 +87,9 @@ def _defaults(kind: str) -> dict[str, Any]:
     for base in _import("boxmot.trackers.registry").get_tracker_class(kind).__mro__:
         defaults = plain_defaults_of(base.__init__) | defaults
     defaults |= _import("boxmot.trackers.config").load_tracker_defaults(kind)
-    return {name: defaults[name] for name in sorted(defaults) if name not in FIXED_ARGUMENTS}
+    # The factory also refuses a name with capitals, such as Hybrid-SORT's EG_weight_high_score.
+    names = sorted(name for name in defaults if name.islower() and name not in FIXED_ARGUMENTS)
+    return {name: defaults[name] for name in names}
 
 
 def _create(kind: str, backend: str, options: dict[str, Any]) -> Any:
