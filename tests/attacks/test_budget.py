@@ -7,11 +7,14 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scenes import CPU, Faint, attack_scene
+from scenes import CPU, Faint, Spotter, attack_scene, quick_audit, render, write_sequence
 
 from trackshake.attacks.log import AttackLog
 from trackshake.attacks.registry import ATTACKS, open_attack
 from trackshake.attacks.solver import Assessment, Canvas, Schedule, solve
+from trackshake.models.loading import Loader
+from trackshake.models.perception import Perception
+from trackshake.sources.images import read_image
 
 UNAIMED = [name for name, entry in ATTACKS.items() if entry.through != "tracker"]
 
@@ -59,6 +62,33 @@ def test_an_embedder_with_nothing_to_follow(slope, solver):
     changed, log = changes("banktweak:steps=3", scene)
     assert log.pairs
     assert changed.max() <= scene.eps
+
+
+class FaintSpotter(Spotter):
+    def __init__(self, slope):
+        super().__init__()
+        self.slope = slope
+
+    def forward(self, frames):
+        return super().forward(frames.detach() + self.slope * (frames - frames.detach()))
+
+
+@pytest.mark.parametrize("slope", [0.0, 1e-30])
+@pytest.mark.parametrize("name", [name for name, entry in ATTACKS.items() if entry.through == "boxes"])
+def test_a_detector_with_nothing_to_follow(crowded, name, slope):
+    perception = Perception(Loader(CPU).detector(FaintSpotter(slope)), crowded.perception.embedder, CPU)
+    changed, log = changes(f"{name}:steps=2", replace(crowded, perception=perception))
+    assert log.pursuits
+    assert changed.max() <= crowded.eps
+
+
+def test_the_adaptive_attack_keeps_to_its_budget_and_window(tmp_path):
+    street, attack = write_sequence(tmp_path / "street"), "adaptive:trials=120,bypass=off"
+    result = quick_audit(street, attacks=attack, eps=3, save_frames=True)
+    files = sorted((result.folder / result.rows[1].frames / "street").glob("*.png"))
+    changed = [np.abs(read_image(file).astype(int) - render(int(file.stem))).max() for file in files]
+    assert max(changed) == 3
+    assert changed[:5] + changed[10:] == [0] * 11
 
 
 class Erratic:
