@@ -82,7 +82,7 @@ def test_verdicts_come_first_with_the_papers_setting_apart(make_run, render):
         "Trackers as published or configured",
         "firm held",
         "weak vulnerable",
-        "The BankTweak paper's setting (motion gate off)",
+        "The BankTweak paper's setting (motion gate off, unless set)",
         "weak-paper vulnerable",
     ]
     assert text(page.find(".//h1")) == "weak loses 3.0 IDF1 points to banktweak"
@@ -169,6 +169,13 @@ def test_advice_rests_on_the_runs_own_rows(make_run, render):
 def test_the_guard_is_not_offered_against_attacks_on_boxes(make_run, render):
     words = advice(render(make_run(attacks=["fn"], has_pairs=False)), "deepsort")
     assert "does nothing against attacks on boxes (fn)" in words and "--defence guard" not in words
+
+
+def test_the_guard_is_not_offered_to_a_tracker_without_features(make_run, render):
+    results = make_run(attacks=["adaptive"])
+    assert "--defence guard" in advice(render(results), "deepsort")
+    results.verdicts[0].uses_features = False
+    assert "--defence guard" not in advice(render(results), "deepsort")
 
 
 def test_every_switch_is_listed_unless_there_is_no_room(make_run, render, monkeypatch):

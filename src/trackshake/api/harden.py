@@ -17,7 +17,7 @@ from trackshake.experiments.folder import PLOT_FILE
 from trackshake.experiments.hardening.candidates import USUAL_DEFENCES, variants
 from trackshake.experiments.hardening.record import Hardening
 from trackshake.experiments.lineup import Entrant, line_up
-from trackshake.report.hardening import sentences, write_plot
+from trackshake.report.hardening import sentences
 from trackshake.tracking.registry import open_tracker
 
 
@@ -77,6 +77,7 @@ def harden(
     entrants = line_up(trackers, [*stock, "adaptive"], several(defences) or usual, order.detections is None)
     with order.planned(entrants, progress) as plan:
         from trackshake.experiments.hardening.search import Search  # torch
+        from trackshake.report.hardening_plot import write_plot  # Matplotlib
 
         candidates = [entrant for entrant in entrants if _is_worth_trying(entrant, entrants[0])]
         hardening, results = Search(plan, candidates, terms.max_cost, terms.finalists).run(Path(out))

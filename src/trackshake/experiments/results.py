@@ -123,6 +123,7 @@ class Verdict(BaseModel):
     tracker: str
     defence: str = UNDEFENDED
     is_paper_setting: bool
+    uses_features: bool = True
     status: Literal["vulnerable", "held", "inconclusive"]
     worst_attack: str | None
     loss: float | None  # IDF1 points

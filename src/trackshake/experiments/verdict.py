@@ -39,6 +39,7 @@ def judge(rows: list[Row], uses_features: bool) -> Verdict:
             "tracker": clean.tracker,
             "defence": clean.defence,
             "is_paper_setting": clean.is_paper_setting,
+            "uses_features": uses_features,
             "status": status,
             "worst_attack": worst and worst.attack,
             "loss": loss,

@@ -50,7 +50,8 @@ def advise(results: Results, verdict: Verdict) -> Iterator[Advice]:
     for defence in defences if verdict.defence == UNDEFENDED else ():
         if defence != UNDEFENDED:
             yield from _on_defence(results, worst, defence)
-    if on_boxes != harmful and all(Choice.parse(defence).name.lower() != "guard" for defence in defences):
+    has_met_guard = any(Choice.parse(defence).name.lower() == "guard" for defence in defences)
+    if verdict.uses_features and on_boxes != harmful and not has_met_guard:
         yield Advice(
             "Try the guard, which checks each feature against its box's own past:", "--defence guard"
         )
@@ -67,7 +68,7 @@ def _on_published_setting(results: Results, worst: Row) -> Advice:
             lead = "Use the published settings" if helps else "The published settings do not help"
             return Advice(f"{lead}: {published} loses {_points(results, row)} to the same attack.")
     return Advice(
-        "This setting has its motion gate off. Compare it with the published one:",
+        "This preset has its motion gate off. Compare it with the published one:",
         f"--tracker {published.tracker}",
     )
 

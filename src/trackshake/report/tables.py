@@ -23,7 +23,7 @@ OTHER_OUTCOMES = ("Disturbed", "Untracked")
 
 _TITLES = {
     False: "Trackers as published or configured",
-    True: "The BankTweak paper's setting (motion gate off)",
+    True: "The BankTweak paper's setting (motion gate off, unless set)",
 }
 
 

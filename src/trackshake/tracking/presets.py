@@ -1,12 +1,12 @@
 """The published trackers, as data for the one engine."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from trackshake.core.choices import look_up
-from trackshake.core.protocols import TrackerRecipe
+from trackshake.core.protocols import Tracker, TrackerRecipe
 from trackshake.tracking.rules import (
     Cost,
     Intake,
@@ -174,9 +174,13 @@ def preset_recipe(
         factor = distance_scale**0.5 if preset.bank.euclidean else distance_scale
         stages = tuple(replace(stage, appearance=stage.appearance * factor) for stage in preset.stages)
         preset = replace(preset, stages=stages)
+    return recipe_of(preset, label, partial(_make_engine, preset, label))
+
+
+def recipe_of(preset: Preset, label: str, make: Callable[[], Tracker]) -> TrackerRecipe:
     return TrackerRecipe(
         label,
-        partial(_make_engine, preset, label),
+        make,
         needs_features=preset.bank.budget > 0,
         camera=preset.camera,
         is_paper_setting=preset.is_paper_setting,

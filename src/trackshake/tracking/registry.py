@@ -13,7 +13,7 @@ from trackshake.core.protocols import TrackerRecipe
 from trackshake.tracking.custom import CheckedTracker, blaming, checked_recipe, custom_recipe
 from trackshake.tracking.outside import OUTSIDE_TRACKERS, adapter_of
 from trackshake.tracking.outside.options import defaults_of, typed_options
-from trackshake.tracking.presets import PRESETS, preset_recipe
+from trackshake.tracking.presets import PRESETS, preset_recipe, recipe_of
 
 # Our own trackers are known by these names. One would load Numba, and the other lies in a higher layer.
 ENGINE_MODULE, GUARD_MODULE = "trackshake.tracking.engine", "trackshake.defences.guard"
@@ -92,14 +92,7 @@ def _described(label: str, factory: Callable[[], Any], sample: Any) -> TrackerRe
     if type(sample).__module__ == GUARD_MODULE:
         return replace(_described(label, factory, sample.tracker), make=factory)
     if type(sample).__module__ == ENGINE_MODULE:
-        preset = sample.preset
-        return TrackerRecipe(
-            label,
-            factory,
-            needs_features=preset.bank.budget > 0,
-            camera=preset.camera,
-            is_paper_setting=preset.is_paper_setting,
-        )
+        return recipe_of(sample.preset, label, factory)
     if isinstance(sample, CheckedTracker):
         return replace(checked_recipe(label, factory, sample.inputs, sample.stand_ins), make=factory)
     adapter = adapter_of(sample)

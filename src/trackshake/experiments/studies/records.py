@@ -79,6 +79,10 @@ class StudyRecord(BaseModel):
     failed: list[str]  # clips that were left out, each with its cause
     notes: list[str]
 
+    @property
+    def cells_by_folder(self) -> dict[str, CellRecord]:
+        return {cell.folder: cell for cell in self.cells}
+
 
 class StudyResults(ResultsFile):
     kind: Literal["study"]

@@ -56,12 +56,15 @@ def write_figure(summary: Summary, folder: Path) -> None:
 
 def _bars(summary: Summary) -> Figure:
     namer, entries = summary.namer, [entry for entry in summary.entries if entry.loss is not None]
-    names = list(dict.fromkeys(namer.variant(entry.factors) for entry in entries))[:MOST_BARS]
+    variants = list(dict.fromkeys(namer.variant(entry.factors) for entry in entries))
+    names = variants[:MOST_BARS]
     labels = [wrapped(name, 42) for name in names]
     groups = grouped(entries, lambda entry: namer.subject(entry.factors))
     bar = 0.08 + 0.15 * max((label.count("\n") + 1 for label in labels), default=1)
     margin = 0.065 * min(42, max(map(len, labels), default=0))
     figure, panels = make_panels(list(groups), 0.95 + bar * len(names), margin, sharex=True, sharey=True)
+    if len(variants) > len(names):
+        figure.supylabel(f"The first {len(names)} of {len(variants)} bars. The table has all rows.")
     for axes, group in zip(panels, groups.values(), strict=False):
         axes.use_sticky_edges = False
         for entry in (entry for entry in group if namer.variant(entry.factors) in names):
@@ -136,7 +139,7 @@ def _series(axes: Axes, points: list[Point], places: dict[str, float], style: di
 
 
 def _convergence(summary: Summary) -> Figure:
-    found = descents(summary.entries, summary.namer, {cell.folder: cell for cell in summary.study.cells})
+    found = descents(summary.entries, summary.namer, summary.study.cells_by_folder)
     figure, panels = make_panels([descent.title for descent in found], 2.7, sharey=True)
     for axes, descent in zip(panels, found, strict=False):
         for kind, curve in descent.curves.items():

@@ -15,7 +15,7 @@ _SETTINGS = {False: "as published or configured", True: "at the paper's settings
 
 
 def findings(study: StudyRecord, entries: Sequence[Entry], namer: Namer) -> Iterator[str]:
-    kind, cells = study.presentation.figure, {cell.folder: cell for cell in study.cells}
+    kind, cells = study.presentation.figure, study.cells_by_folder
     if kind == "convergence":
         yield from _convergence(entries, namer, cells)
         return

@@ -99,7 +99,7 @@ class Summary:
         return " ".join(filter(None, sentences))
 
     def _caveats(self) -> Iterator[str]:
-        cells = {cell.folder: cell for cell in self.study.cells}
+        cells = self.study.cells_by_folder
         for row in self.rows:
             cell, embedder = cells[row.cell], self.namer.short(row.embedder)
             if cell.match_distance != USUAL_MATCH_DISTANCE:

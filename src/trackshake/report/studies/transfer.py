@@ -19,7 +19,7 @@ from trackshake.report.studies.sweeps import (
 
 
 def draw_transfer(summary: Summary) -> Figure:
-    cells = {cell.folder: cell for cell in summary.study.cells}
+    cells = summary.study.cells_by_folder
     attacked = [entry for entry in summary.entries if not entry.is_clean and entry.loss is not None]
     groups = grouped(attacked, lambda entry: entry.factors["data"])
     views = ("mean IDF1 points lost", "by how alike a pair is", "by people a frame")
