@@ -93,6 +93,17 @@ def test_a_lasting_change_of_look_is_believed_in_the_end():
     np.testing.assert_allclose(tap.fed[15][2], looks(0)[2:], atol=1e-5)
 
 
+@pytest.mark.parametrize(("settings", "is_believed"), [({}, True), ({"grace": 25}, False)])
+def test_someone_who_steps_in_front_is_soon_believed(settings, is_believed):
+    def gradually_another(step):
+        angle = np.clip(0.4 * (step - 9), 0, np.pi / 2)
+        return np.cos(angle) * np.eye(4)[:2] + np.sin(angle) * np.eye(4)[2:]
+
+    tap = Tap()
+    ids_by_row(trackshake.guard(tap, **settings), gradually_another)
+    assert np.allclose(tap.fed[16][2], np.eye(4)[2:], atol=0.1) == is_believed
+
+
 @given(st.integers(0, 2**32 - 1))
 def test_it_edits_only_copies_of_usable_features(seed):
     random, tap = np.random.default_rng(seed), Tap()

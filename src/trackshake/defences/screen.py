@@ -23,8 +23,10 @@ STILL_JUMP, MOVING_JUMP = 0.6, 2.0
 
 class ScreenSettings(Settings):
     limit: float = Field(default=0.2, gt=0, le=2)  # the cosine distance from a person's average look
-    # Replacements in a row, after which a new look is believed.
+    # Replacements in a row after which a new look is believed: if it came by a jump, and if it came as that
+    # of someone who steps in front does, gradually or with a moving box.
     patience: int = Field(default=25, ge=1, le=100_000)
+    grace: int = Field(default=2, ge=1, le=100_000)
     score: float = 0.3  # weaker detections pass unchecked, so that they cannot capture a chain
     alarm: float = Field(default=3.0, gt=0)  # the strength from which an alarm is raised
 
@@ -57,7 +59,8 @@ def screen(
     marks[:, 1] = strength = np.maximum(
         state[:, STRENGTH] + _evidence(chains, links, seen, settings.limit), 0
     )
-    is_protected = (state[:, HITS] >= ESTABLISHED) & (doubts <= settings.patience)
+    most_doubts = np.where(strength > 0, settings.patience, min(settings.grace, settings.patience))
+    is_protected = (state[:, HITS] >= ESTABLISHED) & (doubts <= most_doubts)
     holds = is_protected | ~is_doubted  # any other look is taken for a new person's
     chain, row = links.chain[holds], links.row[holds]
 
