@@ -14,7 +14,7 @@ from trackshake.models.embedder import Embedder
 from trackshake.models.layers import named
 from trackshake.models.pixels import Standardise
 from trackshake.models.request import Request
-from trackshake.models.tuning import frozen, gradient_dtype, tuned
+from trackshake.models.tuning import drop_vanished_weights, frozen, gradient_dtype, tuned
 
 Form = Literal["plain", "ibn", "ain"]
 
@@ -143,5 +143,6 @@ def load(request: Request) -> Embedder:
     if request.tune:
         tuned(network)
         embedder.rough_dtype = gradient_dtype(request.device)
+    drop_vanished_weights(network)
     frozen(network, request.device)
     return embedder

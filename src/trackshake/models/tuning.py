@@ -9,6 +9,8 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from trackshake.core.errors import InputError
 
+VANISHED = 1e-20
+
 
 def choose_device(name: str) -> torch.device:
     if name == "auto":
@@ -36,6 +38,12 @@ def tuned(network: nn.Module) -> nn.Module:
                 setattr(module, conv_name, fuse_conv_bn_eval(conv, norm))
                 setattr(module, norm_name, nn.Identity())
     return network.to(memory_format=torch.channels_last)
+
+
+def drop_vanished_weights(network: nn.Module) -> None:
+    """Weight decay leaves some too small to matter, and Intel CPUs multiply by those many times slower."""
+    for weight in network.parameters():
+        weight.data[weight.abs() < VANISHED] = 0
 
 
 def gradient_dtype(device: torch.device) -> torch.dtype:
