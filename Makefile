@@ -15,7 +15,7 @@ lint: .venv/installed
 	.venv/bin/lint-imports
 
 test-core: .venv/installed
-	.venv/bin/python -m pytest -m "not outside"
+	OMP_NUM_THREADS=1 .venv/bin/python -m pytest -m "not outside" --numprocesses 2 --dist loadfile
 
 test-wheel: .venv/installed
 	scripts/check_wheel.sh .venv/bin/python
@@ -40,7 +40,7 @@ environments: .venv/installed .venv-outside/installed
 # headless one. Its metrics need nothing beyond what trackshake installs.
 .venv/installed: pyproject.toml
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --editable ".[all,dev]"
+	.venv/bin/python -m pip install --quiet --no-compile --editable ".[all,dev]"
 	.venv/bin/python -m pip install --quiet --no-deps trackeval==1.3.0
 	touch $@
 
@@ -50,5 +50,5 @@ environments: .venv/installed .venv-outside/installed
 	test -x .venv-outside/bin/python || .venv/bin/python -m venv .venv-outside
 	echo "import site; site.addsitedir(r'$$(.venv/bin/python $(SITE_PACKAGES))')" \
 		> "$$(.venv-outside/bin/python $(SITE_PACKAGES))/main-environment.pth"
-	.venv-outside/bin/python -m pip install --quiet --no-warn-conflicts --editable ".[$(OUTSIDE_EXTRAS)]"
+	.venv-outside/bin/python -m pip install --quiet --no-compile --no-warn-conflicts --editable ".[$(OUTSIDE_EXTRAS)]"
 	touch $@
