@@ -1,6 +1,6 @@
 """Score and time every preset on stored YOLOX-X detections.
 
-    python benchmarks/trackers.py MOT17/train
+    python benchmarks/presets.py MOT17/train
 
 Where frames are used, the rate is that of `update` alone, with features and camera warps made beforehand.
 """
