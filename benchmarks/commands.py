@@ -168,7 +168,7 @@ class Bench:
 def decoding_seconds(video: Path, frames: int) -> float:
     """PyAV alone, to RGB. As in `track`, the clock starts after the first frame."""
     with av.open(video) as file:
-        file.streams.video[0].thread_type = "AUTO"
+        file.streams.video[0].codec_context.thread_type = "AUTO"
         converter, ends = av.video.reformatter.VideoReformatter(), []
         for _, picture in zip(range(frames), file.decode(video=0), strict=False):
             converter.reformat(picture, format="rgb24").to_ndarray()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,7 +19,9 @@ def as_levels(image: Image, device: torch.device) -> Tensor:
 
 def as_frame(levels: Tensor) -> Tensor:
     """Grey levels as the floats in [0, 1] that models take. The only place that divides by 255."""
-    return levels.to(torch.float32, copy=True).div_(255)
+    if levels.is_cpu:  # NumPy asks for huge pages; torch's small ones cost more than the division
+        return torch.from_numpy(np.divide(levels.numpy(), 255, dtype=np.float32))
+    return levels.float() / 255
 
 
 class Standardise(nn.Module):
