@@ -1,12 +1,15 @@
 """Following boxes from frame to frame by where they are, to know whose look each ought to have."""
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from trackshake.core.arrays import Features, Floats, Ints
 from trackshake.core.geometry import iou
+from trackshake.tracking.kernels.banks import normalise
+from trackshake.tracking.kernels.compiling import entry, kernel
 
 # Low, and with a sluggish motion model, so that boxes which are nudged to and fro stay in their chains.
 LEAST_OVERLAP, INERTIA, MOTION_GAIN = 0.1, 0.6, 0.1
@@ -15,24 +18,22 @@ MEMORY = 4  # the weight of a chain's average look against a new one
 # Appearance decides between boxes that both overlap a chain, and says nothing beyond UNLIKE.
 UNLIKE, LOOK_WEIGHT = 2.5, 0.4  # in limits, and in overlap for each limit
 
-# The columns of a chain's state.
-_BOX, _VELOCITY = slice(0, 4), slice(4, 8)
+# The columns of a chain's state: the four sides of its box, their four speeds, and then these.
+_VELOCITY = 4
 HITS, _MISSES, DOUBTS, STRENGTH = range(8, 12)
 
 
-@dataclass(frozen=True, slots=True)
-class Links:
+class Links(NamedTuple):
     """Each detection that continues a chain."""
 
     chain: Ints
     row: Ints
+    # For every chain and every detection:
     overlap: Floats
     distance: Features  # from the chain's average look
-    rival_distance: Features  # from the nearest other chain's
 
 
-@dataclass(frozen=True, slots=True)
-class Chains:
+class Chains(NamedTuple):
     state: Floats  # with each box where it is expected next
     average: Features
     latest: Features  # as it was seen, believed or not
@@ -43,43 +44,76 @@ class Chains:
         return cls(np.empty((0, STRENGTH + 1)), looks, looks)
 
     def link(self, xyxy: Floats, score: Floats, feature: Features, limit: float) -> Links:
-        overlap = iou(self.state[:, _BOX], xyxy)
+        overlap = iou(self.state[:, :_VELOCITY], xyxy)
         distance = 1 - self.average @ feature.T
-        standing = 0.9 ** self.state[:, _MISSES] * np.minimum(1, 0.7 + 0.1 * self.state[:, HITS])
-        gain = overlap + LOOK_WEIGHT * np.maximum(UNLIKE - distance / limit, 0)
-        gain *= (overlap >= LEAST_OVERLAP) * standing[:, None] * (0.5 + score.clip(0, 1))
+        gain = _gains(self.state, overlap, distance, score, limit)
         chain, row = linear_sum_assignment(gain, maximize=True)
         is_link = gain[chain, row] > 0
-        chain, row = chain[is_link], row[is_link]
-        own_distance = distance[chain, row]
-        distance[chain, row] = np.inf
-        return Links(chain, row, overlap[chain, row], own_distance, distance.min(0, initial=np.inf)[row])
-
-    def advanced(
-        self, chain: Ints, row: Ints, marks: Floats, xyxy: Floats, believed: Features, seen: Features
-    ) -> "Chains":
-        """The detections `row` continue `chain`, with `marks` as doubts and strength. The rest start anew."""
-        old = self.state[chain]
-        hits, error = old[:, HITS, None], xyxy[row] - old[:, _BOX]
-        shift = (error + error[:, [2, 3, 0, 1]]) / (2 * old[:, _MISSES, None] + 2)  # of the centre, a frame
-        old[:, _VELOCITY] += shift * np.maximum(MOTION_GAIN, 1 / hits)
-        old[:, _BOX] += error * np.maximum(1 - INERTIA, 1 / hits)
-        old[:, _MISSES], old[:, DOUBTS:] = 0, marks
-        fresh = np.zeros((len(xyxy), STRENGTH + 1))
-        fresh[:, _BOX] = xyxy
-        fresh[row] = old
-        average = believed.copy()
-        average[row] += np.minimum(hits, MEMORY).astype(np.float32) * self.average[chain]
-        fresh[:, HITS] += 1
-
-        coasts = self.state[:, _MISSES] < COASTING
-        coasts[chain] = False
-        state = np.concatenate([fresh, self.state[coasts]])
-        state[len(fresh) :, _MISSES] += 1
-        state[:, _BOX] += state[:, _VELOCITY]
-        averages = np.concatenate([units(average), self.average[coasts]])
-        return Chains(state, averages, np.concatenate([seen, self.latest[coasts]]))
+        return Links(chain[is_link], row[is_link], overlap, distance)
 
 
-def units(vectors: Features) -> Features:
-    return vectors / np.sqrt(np.vecdot(vectors, vectors))[:, None]
+@entry
+def _gains(state: Floats, overlap: Floats, distance: Features, score: Floats, limit: float) -> Floats:
+    gain = np.zeros(overlap.shape)
+    for chain in range(len(state)):
+        standing = 0.9 ** state[chain, _MISSES] * min(1, 0.7 + 0.1 * state[chain, HITS])
+        for row in range(len(score)):
+            if overlap[chain, row] >= LEAST_OVERLAP:
+                fit = overlap[chain, row] + LOOK_WEIGHT * max(UNLIKE - distance[chain, row] / limit, 0)
+                gain[chain, row] = fit * standing * (0.5 + min(max(score[row], 0), 1))
+    return gain
+
+
+@entry
+def advanced(
+    chains: Chains, continued: Ints, marks: Floats, xyxy: Floats, believed: Features, seen: Features
+) -> Chains:
+    """Each detection continues its chain in `continued` with these `marks`, or starts one if that is -1."""
+    coasts = [chains.state[chain, _MISSES] < COASTING for chain in range(len(chains.state))]
+    for chain in continued:
+        if chain >= 0:
+            coasts[chain] = False
+    coasting = [chain for chain in range(len(coasts)) if coasts[chain]]
+    count = len(xyxy) + len(coasting)
+    state = np.zeros((count, STRENGTH + 1))
+    average, latest = (
+        np.zeros((count, seen.shape[1]), np.float32),
+        np.zeros((count, seen.shape[1]), np.float32),
+    )
+
+    for row, chain in enumerate(continued):
+        _add(average[row], believed[row], 1.0)
+        _add(latest[row], seen[row], 1.0)
+        if chain < 0:
+            _add(state[row], xyxy[row], 1.0)
+        else:
+            _follow(state[row], chains.state[chain], xyxy[row])
+            state[row, DOUBTS], state[row, STRENGTH] = marks[row, 0], marks[row, 1]
+            _add(average[row], chains.average[chain], min(state[row, HITS], MEMORY))
+        state[row, HITS] += 1
+        normalise(average[row])
+    for row, chain in enumerate(coasting, len(xyxy)):
+        _add(state[row], chains.state[chain], 1.0)
+        _add(average[row], chains.average[chain], 1.0)
+        _add(latest[row], chains.latest[chain], 1.0)
+        state[row, _MISSES] += 1
+    for row in range(count):
+        _add(state[row], state[row, _VELOCITY : _VELOCITY + 4], 1.0)
+    return Chains(state, average, latest)
+
+
+@kernel
+def _follow(new: Floats, old: Floats, box: Floats) -> None:
+    new[HITS] = hits = old[HITS]
+    for side in range(4):
+        error, opposite = box[side] - old[side], box[side ^ 2] - old[side ^ 2]
+        shift = (error + opposite) / (2 * old[_MISSES] + 2)  # of the centre, a frame
+        new[side] = old[side] + error * max(1 - INERTIA, 1 / hits)
+        new[_VELOCITY + side] = old[_VELOCITY + side] + shift * max(MOTION_GAIN, 1 / hits)
+
+
+@kernel
+def _add(total: NDArray[Any], part: NDArray[Any], weight: float) -> None:
+    """Numba takes seconds to compile each assignment to a slice."""
+    for index in range(len(part)):
+        total[index] += weight * part[index]

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import repeat
+from typing import Any
+
+import numpy as np
 
 from trackshake.attacks.registry import ChosenAttack
 from trackshake.core.arrays import BoxTable, Tracks
@@ -14,9 +17,10 @@ from trackshake.experiments.results import AlarmRecord, ClipScore, Subject
 from trackshake.experiments.setups import Setup
 from trackshake.experiments.studio import Studio
 from trackshake.experiments.takes import Take
-from trackshake.experiments.traces import Matches, last_matches, store_trace
+from trackshake.experiments.traces import MATCH, Matches, store_trace
 from trackshake.scoring.metrics import Counts, count_sequence, is_mot20, scored_truth
 from trackshake.scoring.switches import find_switches
+from trackshake.tracking.engine import Engine
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def replay(
         for recipe, tracker, run in zip(recipes, trackers, runs, strict=True):
             warp = warps[recipe.camera][position] if recipe.camera else None
             run.tracks.append(tracker.update(seen.xyxy, seen.score, seen.feature, image, warp))
-            run.matches.append(last_matches(tracker, run.tracks[-1], clip.numbers[position]))
+            run.matches.append(_last_matches(tracker, run.tracks[-1], clip.numbers[position]))
     return runs
 
 
@@ -123,3 +127,15 @@ def tally(
         attack_seconds=take.attack_seconds,
         guarded=(guard.unprotected, guard.detections) if guard else (0, 0),
     )
+
+
+def _last_matches(tracker: Tracker, reported: Tracks, number: int) -> Matches:
+    """Of the step that the tracker has just made, on frame `number`."""
+    inner = tracker.tracker if isinstance(tracker, Guard) else tracker
+    told: Any = inner.trace() if isinstance(inner, Engine) else reported
+    matches = np.zeros(len(told.id), MATCH)
+    matches["frame"], matches["id"], matches["detection"] = number, told.id, told.detection
+    matches["reported"] = (told.id[:, None] == reported.id).any(1)
+    if told is not reported:
+        matches["stage"], matches["banked"] = told.stage, told.banked
+    return matches

@@ -3,15 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trackshake.core.arrays import Tracks
 from trackshake.core.errors import InputError
-from trackshake.core.protocols import Tracker
-from trackshake.defences.guard import Guard
 from trackshake.experiments.store import DAMAGE, Store, read_arrays
 
 # A tracker that is not built in tells only what it reports: its `stage` is empty and its `banked` false.
@@ -19,20 +16,6 @@ MATCH = np.dtype(
     [("frame", "i8"), ("id", "i8"), ("detection", "i4"), ("stage", "S16"), ("banked", "?"), ("reported", "?")]
 )
 Matches: TypeAlias = NDArray[np.void]
-
-
-def last_matches(tracker: Tracker, reported: Tracks, number: int) -> Matches:
-    """Of the step that the tracker has just made, on frame `number`."""
-    from trackshake.tracking.engine import Engine  # Numba, which a report does without
-
-    inner = tracker.tracker if isinstance(tracker, Guard) else tracker
-    told: Any = inner.trace() if isinstance(inner, Engine) else reported
-    matches = np.zeros(len(told.id), MATCH)
-    matches["frame"], matches["id"], matches["detection"] = number, told.id, told.detection
-    matches["reported"] = (told.id[:, None] == reported.id).any(1)
-    if told is not reported:
-        matches["stage"], matches["banked"] = told.stage, told.banked
-    return matches
 
 
 def store_trace(store: Store, steps: Sequence[Matches]) -> str:
