@@ -1,6 +1,6 @@
 """What the guard costs on clean frames, how well its alarm works, and its time, from finished audits.
 
-    python benchmarks/guard.py RUN... --plot docs/alarms.svg
+    python benchmarks/guard.py RUN... --plot alarms.svg
 
 Each RUN is an audit of labelled sequences that includes `banktweak`; its sources must still be in place.
 Neighbouring clips are joined into unbroken runs, which are also replayed at every fourth frame.
