@@ -1,6 +1,7 @@
 import pickle
 import shutil
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -19,7 +20,7 @@ TEXTURE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 def encode(
     path, codec="libx264", options=None, stamps=range(COUNT), prepare=lambda stream: None, **container
 ):
-    with av.open(str(path), "w", **container) as file:
+    with av.open(path, "w", **container) as file:
         stream = file.add_stream(codec, 25, {"x264-params": X264} if options is None else options)
         stream.codec_context.height, stream.codec_context.width = TEXTURE.shape[:2]
         stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
@@ -127,6 +128,21 @@ def test_a_truncated_video_is_refused_on_opening(tmp_path, name, options):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(InputError, match="cut short"):
         opened(path)
+
+
+def test_an_avi_that_ends_between_two_pictures_is_refused(tmp_path):
+    path = encode(tmp_path / "a.avi", "mjpeg", {})
+    with av.open(str(path)) as file:
+        last = list(file.demux(video=0))[COUNT // 2]
+    path.write_bytes(path.read_bytes()[: last.pos + last.size])
+    with pytest.raises(InputError, match=r"cut short: it ends at frame 31, 1\.2 s of 2\.4 s"):
+        opened(path)
+
+
+def test_an_avi_that_was_written_to_a_pipe_is_whole(tmp_path):
+    with (tmp_path / "a.avi").open("wb") as file:
+        encode(SimpleNamespace(write=file.write), format="avi")
+    assert opened(tmp_path / "a.avi").length == COUNT
 
 
 def test_a_damaged_frame_is_refused_and_the_rest_stays_readable(tmp_path):

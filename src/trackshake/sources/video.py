@@ -24,6 +24,7 @@ from trackshake.sources.limits import MAX_FRAMES, check_frame_size
 from trackshake.sources.recording import ASSUMED_FPS, Recording
 
 _NO_STAMP = -(2**63)
+_AVI_LENGTH_UNKNOWN = 2**30  # what FFmpeg states when it writes to a pipe
 _MISSING_SECONDS_ALLOWED = 0.5  # a header's duration is rounded, and may include padding
 
 
@@ -65,7 +66,7 @@ class VideoRecording(Recording):
     def fingerprint(self, numbers: Iterable[int]) -> str:
         return hashlib.sha256(self.digest + np.fromiter(numbers, "<i8").tobytes()).hexdigest()
 
-    def _decode_from(self, position: int) -> Generator[av.VideoFrame, None, None]:
+    def _decode_from(self, position: int) -> Generator[av.VideoFrame]:
         """Every picture from a key frame on. One that is damaged or missing is an error, never skipped."""
         timeline = self.timeline
         try:
@@ -156,13 +157,20 @@ def _scan(path: Path, container: InputContainer, stream: av.VideoStream) -> tupl
             is_key.append(packet.is_keyframe)
         if len(stamps) > MAX_FRAMES:
             raise InputError(f"{path} is over the limit of {MAX_FRAMES:,} frames")
-    stated = (container.duration or 0) / av.time_base
+    stated = _stated_seconds(container, stream)
     found = max((float(end * track.time_base) for track, end in ends.items()), default=stated)
     if ends_mid_picture or found < stated - _MISSING_SECONDS_ALLOWED:
         raise InputError(
             f"{path} is cut short: it ends at frame {len(stamps)}, {found:.1f} s of {stated:.1f} s"
         )
     return np.array(stamps), np.array(is_key), digest.digest()
+
+
+def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
+    if container.format.name != "avi":
+        return (container.duration or 0) / av.time_base
+    # FFmpeg scales an AVI's duration by the file's size, so only the header's count shows what is missing.
+    return 0 if stream.frames == _AVI_LENGTH_UNKNOWN else float(stream.frames * stream.time_base)
 
 
 def _timeline(stamps: Ints, is_key: Ints, first_stamp: int | None) -> _Timeline | None:
@@ -196,7 +204,7 @@ def _seek(
 
 def _packets_from(
     container: InputContainer, stream: av.VideoStream, key_stamp: int
-) -> Iterator["av.Packet[av.VideoStream]"]:
+) -> Iterator[av.Packet[av.VideoStream]]:
     # Some formats land near the stamp, not on it: then go back further, until the key frame comes by.
     for seconds in (0, 1, 10, 100, 10**6):
         container.seek(int(key_stamp - seconds / stream.time_base), stream=stream)
