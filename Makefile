@@ -45,10 +45,11 @@ environments: .venv/installed .venv-outside/installed
 	touch $@
 
 # The outside packages clash with .venv, so they get a folder of their own. It sees .venv's packages
-# behind its own, which saves a second torch.
+# behind its own, which saves a second torch. BoxMOT 25 runs on Python 3.14, but does not declare it.
 .venv-outside/installed: .venv/installed
 	test -x .venv-outside/bin/python || .venv/bin/python -m venv .venv-outside
 	echo "import site; site.addsitedir(r'$$(.venv/bin/python $(SITE_PACKAGES))')" \
 		> "$$(.venv-outside/bin/python $(SITE_PACKAGES))/main-environment.pth"
-	.venv-outside/bin/python -m pip install --quiet --no-compile --no-warn-conflicts --editable ".[$(OUTSIDE_EXTRAS)]"
+	.venv-outside/bin/python -m pip install --quiet --no-compile --no-warn-conflicts --ignore-requires-python \
+		--editable ".[$(OUTSIDE_EXTRAS)]"
 	touch $@

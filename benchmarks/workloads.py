@@ -30,7 +30,7 @@ def built_once(suffix: str = "") -> Callable[[Callable[..., None]], Callable[...
 
     def decorate(write: Callable[..., None]) -> Callable[..., Path]:
         @wraps(write)
-        def path_of(self: "Workloads", *arguments: object) -> Path:
+        def path_of(self: Workloads, *arguments: object) -> Path:
             path = self.folder / ("-".join(map(str, (write.__name__, *arguments))) + suffix)
             if not path.exists():
                 write(self, path, *arguments)

@@ -97,7 +97,7 @@ def attack_scene(people=6, embedder=EMBEDDER, **settings):
     loader, numbers = Loader(CPU), range(1, 8)
     perception = Perception(loader.detector(DETECTOR), loader.embedder(embedder), CPU)
     images = [render(number, people) for number in numbers]
-    clean = list(map(perception.observe, images, numbers))
+    clean = list(map(perception.observe, images, numbers, strict=True))
     return Scene(numbers, range(1, 6), images[1:6], clean, perception, **settings)
 
 

@@ -7,8 +7,10 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 import torch
+from fuzzing import assert_read_or_refused, edits_of
 
 from trackshake.core.errors import InputError
 from trackshake.models.catalog import DETECTORS
@@ -110,15 +112,47 @@ def test_the_publishers_hashes_are_pinned():
 
 
 @pytest.mark.parametrize("name", ["yolox-nano", "faster-rcnn", "foveabox"])
-def test_a_checkpoint_that_holds_code_is_not_run(name, load, tmp_path):
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_checkpoint_that_holds_code_is_not_run(name, zipped, load, tmp_path):
     class Code:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    torch.save({"model": {}, "extra": Code()}, tmp_path / "w.pth")
+    torch.save({"model": {}, "extra": Code()}, tmp_path / "w.pth", _use_new_zipfile_serialization=zipped)
     with pytest.raises(InputError, match="holds code is never loaded"):
         load.detector(f"{name}:weights={tmp_path / 'w.pth'}")
     assert not (tmp_path / "ran").exists()
+
+
+def save_flat(path):
+    """As a training run did before torch 1.6."""
+    shared = torch.arange(24.0).view(4, 6)
+    state = torch.nn.BatchNorm2d(2).state_dict() | {
+        "turned": shared.T,
+        "part": shared[1:, ::2],
+        "parameter": torch.nn.Parameter(shared.half()),
+        "empty": torch.zeros(0, 3, dtype=torch.bool),
+    }
+    content = {"state_dict": state, "rank1": np.float32(0.9), "optimizer": {"state": {1: torch.ones(2)}}}
+    torch.save(content, path, _use_new_zipfile_serialization=False)
+    return state
+
+
+def test_a_checkpoint_from_before_torch_1_6_is_read(tmp_path):
+    state = save_flat(tmp_path / "w.pth")
+    torch.testing.assert_close(read_state(tmp_path / "w.pth"), dict(state), rtol=0, atol=0)
+
+
+def test_such_a_checkpoint_is_read_or_refused_when_damaged(tmp_path):
+    def read(content):
+        path.write_bytes(content)
+        read_state(path)
+
+    save_flat(path := tmp_path / "w.pth")
+    whole = path.read_bytes()
+    assert_read_or_refused(read, edits_of(whole, [b"", b"\0", b"K", b"\xff"], 300))
+    with pytest.raises(InputError, match="not a readable checkpoint"):
+        read(whole[:-1])
 
 
 @pytest.mark.parametrize("name", ["w.pth", "w.safetensors"])

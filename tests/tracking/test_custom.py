@@ -1,6 +1,7 @@
 import threading
 from pathlib import Path
 from types import SimpleNamespace
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -10,6 +11,9 @@ from hypothesis import strategies as st
 
 from trackshake.core.errors import InputError
 from trackshake.tracking.registry import open_tracker
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parents[2]
 BOXES = np.array([[0.0, 0, 10, 20], [50, 0, 60, 20]])
@@ -37,6 +41,14 @@ class Answering:
 
 def answered(**fields):
     return open_tracker(Answering(SimpleNamespace(**fields))).make().update(BOXES, SCORES)
+
+
+def test_annotations_may_name_types_that_were_never_imported():
+    class Annotated(Counter):
+        def update(self, xyxy: NDArray, score: NDArray):
+            return super().update(xyxy, score)
+
+    assert open_tracker(Annotated()).make().update(BOXES, SCORES).id.tolist() == [0, 1]
 
 
 def test_the_example_keeps_ids_and_is_short(monkeypatch):

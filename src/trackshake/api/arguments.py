@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Mapping, Sequence, Set
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-AnyPath: TypeAlias = str | PathLike[str]
+type AnyPath = str | PathLike[str]
 
 
 def optional_path(path: AnyPath | None) -> Path | None:

@@ -23,10 +23,10 @@ class Order:
     sources: AnyPath | Sequence[AnyPath]
     out: AnyPath | None
     _: KW_ONLY
-    detector: "ModelChoice | None" = None
+    detector: ModelChoice | None = None
     detections: AnyPath | None = None
-    embedder: "ModelChoice | None" = None
-    surrogates: "ModelChoice | Sequence[ModelChoice] | None" = None
+    embedder: ModelChoice | None = None
+    surrogates: ModelChoice | Sequence[ModelChoice] | None = None
     classes: str | Sequence[str] | None = None
     gt: AnyPath | None = None
     frames: tuple[int, int] | None = None
@@ -42,7 +42,7 @@ class Order:
     ray: str | None = None
 
     @contextmanager
-    def planned(self, entrants: Sequence[Entrant], progress: Progress) -> Iterator["Audit"]:
+    def planned(self, entrants: Sequence[Entrant], progress: Progress) -> Iterator[Audit]:
         """The plan's workers live as long as the block."""
         given = {name: getattr(self, name) for name in AuditSettings.model_fields}
         settings, classes = AuditSettings.read("audit", given), several(self.classes)

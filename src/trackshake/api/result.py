@@ -78,7 +78,7 @@ class AuditResult:
         write_video(Reader(self.folder, self.results.settings, footage=not no_footage).compare(case), path)
         return path
 
-    def to_frame(self) -> "pandas.DataFrame":
+    def to_frame(self) -> pandas.DataFrame:
         """The rows, with the columns of rows.csv. This needs pandas."""
         import pandas
 

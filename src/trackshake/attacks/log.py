@@ -1,12 +1,10 @@
 """What an attack says of its own work. It feeds pair outcomes and reports, never a tracker or a metric."""
 
-from typing import TypeAlias
-
 from pydantic import BaseModel
 
 from trackshake.core.arrays import Floats
 
-Box: TypeAlias = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 
 
 def as_pairs(xyxy: Floats) -> list[tuple[Box, Box]]:

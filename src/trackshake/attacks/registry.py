@@ -62,7 +62,7 @@ ATTACKS = {
 class ChosenAttack:
     label: str  # as typed
     name: str
-    attack: "Attack"
+    attack: Attack
 
 
 def through(label: str) -> str:

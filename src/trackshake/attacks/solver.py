@@ -25,7 +25,7 @@ class Schedule:
     # The budget that the sizes were tuned for; under another they scale with it. None keeps them fixed.
     tuned_for: int | None = None
 
-    def stretched(self, steps: int) -> "Schedule":
+    def stretched(self, steps: int) -> Schedule:
         """The same course of sizes over another number of steps."""
         sizes = np.interp(np.linspace(0, 1, steps), np.linspace(0, 1, len(self.sizes)), self.sizes)
         return replace(self, sizes=sizes.tolist())
@@ -65,7 +65,7 @@ class Canvas:
         for region in regions:
             self._velocity[:, *region].mul_(momentum)
         for window, gradient in gradients:
-            self._velocity[:, *window].add_(gradient.nan_to_num_(0, 0, 0))
+            self._velocity[:, *window].add_(gradient.nan_to_num(0, 0, 0))
         for region in regions:
             self._delta[:, *region].sub_(self._velocity[:, *region].sign(), alpha=size)
             self._project(region)

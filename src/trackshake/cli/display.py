@@ -14,7 +14,7 @@ _STATUS_STYLES = {"vulnerable": "bold red", "held": "bold green", "inconclusive"
 _SCORE_COLUMNS = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "IDSW", "FP", "FN")
 
 
-def _console(stderr: bool = False) -> "Console":
+def _console(stderr: bool = False) -> Console:
     from rich.console import Console
 
     # Without markup, users' names stay text.
@@ -22,7 +22,7 @@ def _console(stderr: bool = False) -> "Console":
 
 
 @contextmanager
-def progress_bars() -> Iterator["Progress"]:
+def progress_bars() -> Iterator[Progress]:
     from rich import progress as rich
 
     console = _console(stderr=True)
@@ -66,7 +66,7 @@ def show_table(title: str | None, columns: Sequence[str], rows: Iterable[Sequenc
     console.print(table)
 
 
-def show_audit(result: "AuditResult") -> None:
+def show_audit(result: AuditResult) -> None:
     from trackshake.report.advice import after_h264
     from trackshake.report.tables import COLUMNS, cells, coverage, sections
 
@@ -83,7 +83,7 @@ def show_audit(result: "AuditResult") -> None:
         console.print(line, soft_wrap=True)
 
 
-def show_scores(scores: "ScoreResult") -> None:
+def show_scores(scores: ScoreResult) -> None:
     named = [*scores.sequences.items(), *([("combined", scores)] if len(scores.sequences) > 1 else [])]
     rows = []
     for name, metrics in named:
@@ -92,7 +92,7 @@ def show_scores(scores: "ScoreResult") -> None:
     show_table(None, ("Sequence", *_SCORE_COLUMNS), rows, names=1)
 
 
-def show_training(result: "TrainResult") -> None:
+def show_training(result: TrainResult) -> None:
     print(f"Trained for {len(result.losses)} steps on {result.training_frames} frames.")
     if result.ap is None:
         print("No second-half frame shows a pedestrian, so there is no AP.")

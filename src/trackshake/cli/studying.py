@@ -115,7 +115,7 @@ def study(
         raise InputError(f"the results are written, but without {'; '.join(result.failed)}")
 
 
-def show_studies(result: "trackshake.StudyResult") -> None:
+def show_studies(result: trackshake.StudyResult) -> None:
     from trackshake.report.studies.summary import Summary
 
     for record in result.studies:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Mask: TypeAlias = NDArray[np.bool_]
-Features: TypeAlias = NDArray[np.float32]
-Image: TypeAlias = NDArray[np.uint8]  # height x width x RGB
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Mask = NDArray[np.bool_]
+type Features = NDArray[np.float32]
+type Image = NDArray[np.uint8]  # height x width x RGB
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Observation:
     def __len__(self) -> int:
         return len(self.score)
 
-    def __getitem__(self, rows: Mask | Ints | slice) -> "Observation":
+    def __getitem__(self, rows: Mask | Ints | slice) -> Observation:
         feature = None if self.feature is None else self.feature[rows]
         return Observation(self.xyxy[rows], self.score[rows], feature)
 

@@ -8,11 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from trackshake.core.errors import InputError, UnavailableError
-
-Entry = TypeVar("Entry")
 
 _IMPORT_PATH = re.compile(r"(\w[\w.]*:[\w.]+)(?::(.*))?")
 # A comma starts a new setting only before `name=`, so that file names may hold commas.
@@ -48,7 +46,7 @@ class Choice:
         return ":" in self.name
 
 
-def look_up(kind: str, name: str, registry: Mapping[str, Entry]) -> Entry:
+def look_up[Entry](kind: str, name: str, registry: Mapping[str, Entry]) -> Entry:
     """The registry's entry, or a message that lists the names there are."""
     if name.lower() in registry:
         return registry[name.lower()]
@@ -71,11 +69,16 @@ def import_object(import_path: str) -> Any:
     return found
 
 
+# These two lag behind Python's releases.
+INSTALL_HINTS = {"boxmot": " --ignore-requires-python", "ray": ", on Python 3.14"}
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """An optional dependency, or a message that says how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        install = f"pip install '.[{extra}]'{INSTALL_HINTS.get(extra, '')}"
         raise UnavailableError(
-            f"cannot import {module} ({error}). Install it from the checkout: pip install '.[{extra}]'"
+            f"cannot import {module} ({error}). Install it from the checkout: {install}"
         ) from error

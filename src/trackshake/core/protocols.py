@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol
 
 from trackshake.core.arrays import Features, Floats, Image, Tracks
 
-CameraMethod: TypeAlias = Literal["ecc", "flow"]
+type CameraMethod = Literal["ecc", "flow"]
 
 # The cosine distance up to which trackers take two re-identification features for one person.
 USUAL_MATCH_DISTANCE = 0.2

@@ -39,7 +39,7 @@ class Chains(NamedTuple):
     latest: Features  # as it was seen, believed or not
 
     @classmethod
-    def none(cls, feature_length: int) -> "Chains":
+    def none(cls, feature_length: int) -> Chains:
         looks = np.empty((0, feature_length), np.float32)
         return cls(np.empty((0, STRENGTH + 1)), looks, looks)
 

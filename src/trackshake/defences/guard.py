@@ -19,7 +19,7 @@ class GuardSettings(ScreenSettings):
         is_given = "limit" in self.model_fields_set
         return self if is_given else self.model_copy(update={"limit": self.limit * distance_scale})
 
-    def wrap_tracker(self, tracker: Tracker) -> "Guard":
+    def wrap_tracker(self, tracker: Tracker) -> Guard:
         return Guard(tracker, self)
 
 

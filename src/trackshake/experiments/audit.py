@@ -51,7 +51,7 @@ class Audit:
     tries_h264: bool = True
     models: ModelChoices | None = None  # needed by workers on other machines
     workers: Workers = field(default_factory=ThisProcess)
-    review: Callable[["Audit", Shift, Results], None] | None = None  # may add to the fresh results
+    review: Callable[[Audit, Shift, Results], None] | None = None  # may add to the fresh results
 
     def run(self, entrants: Sequence[Entrant], folder: Path) -> Results:
         shift = self.shift(entrants, folder)

@@ -96,7 +96,7 @@ class Feeder:
             raise InputError(f"{source} has none of the chosen frames")
         return feeds
 
-    def _perception(self, table: BoxTable | None) -> "Perception | BoxTable":
+    def _perception(self, table: BoxTable | None) -> Perception | BoxTable:
         if table is not None and not self._must_embed(table):
             return table
         from trackshake.models.perception import Perception

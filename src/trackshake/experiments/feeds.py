@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from trackshake.core.arrays import BoxTable, Image, Observation
 from trackshake.core.protocols import USUAL_MATCH_DISTANCE
@@ -14,7 +14,7 @@ from trackshake.sources.recording import Recording
 if TYPE_CHECKING:
     from trackshake.models.perception import Perception
 
-Step: TypeAlias = tuple[int, Image | None, Observation]
+type Step = tuple[int, Image | None, Observation]
 
 CALIBRATION_RUNS, CALIBRATION_RUN_LENGTH = 10, 3
 
@@ -40,7 +40,7 @@ class PixelFeed:
     recording: Recording
     present: Sequence[int]
     chosen: int  # how many frames were asked for, missing ones included
-    perception: "Perception | BoxTable"
+    perception: Perception | BoxTable
 
     @property
     def name(self) -> str:
@@ -75,7 +75,7 @@ class PixelFeed:
         stride = max(CALIBRATION_RUN_LENGTH, len(self.present) // CALIBRATION_RUNS)
         starts = range(0, len(self.present), stride)
         runs = (self.present[start : start + CALIBRATION_RUN_LENGTH] for start in starts)
-        seen = (list(map(self._observe, self.recording.frames(run), run)) for run in runs)
+        seen = (list(map(self._observe, self.recording.frames(run), run, strict=True)) for run in runs)
         distance = calibrated_distance(seen, self.perception.confident_score)
         logger.info("%s: the embedder tells people apart at a cosine distance of %s.", self.name, distance)
         return distance / USUAL_MATCH_DISTANCE

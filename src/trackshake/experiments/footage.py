@@ -61,7 +61,7 @@ class Footage:
     def is_labelled(self) -> bool:
         return self.clips[0].truth is not None
 
-    def unlabelled(self) -> "Footage":
+    def unlabelled(self) -> Footage:
         return replace(self, clips=[replace(clip, truth=None) for clip in self.clips])
 
 

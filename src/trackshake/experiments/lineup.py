@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from itertools import count
-from typing import TypeVar
 
 from trackshake.attacks.registry import ATTACKS, ChosenAttack, open_attack, through
 from trackshake.core.choices import Choice
@@ -21,8 +20,6 @@ from trackshake.tracking.registry import open_tracker
 # With no tracker named, an audit is the paper's main experiment, at published settings and at the paper's.
 USUAL_TRACKERS = ("deepsort", "strongsort", "motdt", "deepsort-paper", "strongsort-paper", "motdt-paper")
 USUAL_ATTACKS = ("banktweak", "noise")
-
-Labelled = TypeVar("Labelled", TrackerRecipe, Defence)
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ class Entrant:
         code = package_hash("tracking", "defences")  # a user's tracker may have the guard inside
         return code, self.tracker_identity, self.defence.identity, self.distance_scale
 
-    def rescaled(self, distance_scale: float) -> "Entrant":
+    def rescaled(self, distance_scale: float) -> Entrant:
         tracker = replace(open_tracker(self.choice, distance_scale), label=self.undefended.label)
         defence = self.defence
         if not defence.changes_perception:
@@ -61,7 +58,7 @@ class Entrant:
             )
         return replace(self, undefended=tracker, defence=defence, distance_scale=distance_scale)
 
-    def with_earlier_attacks(self, earlier: Results | None) -> "Entrant":
+    def with_earlier_attacks(self, earlier: Results | None) -> Entrant:
         """Its rows in the folder are replayed too, since a user's own tracker may have changed."""
         rows = earlier.rows if earlier else []
         met = [row.attack for row in rows if row.subject == self.subject and row.attack != CLEAN]
@@ -107,7 +104,9 @@ def _identity(tracker: object) -> str:
     return identity_of(tracker) + (version(outside.adapter.extra) if outside else "")
 
 
-def _distinct(opened: Sequence[tuple[object, Labelled]]) -> list[tuple[object, Labelled]]:
+def _distinct[Labelled: (TrackerRecipe, Defence)](
+    opened: Sequence[tuple[object, Labelled]],
+) -> list[tuple[object, Labelled]]:
     """A name that is typed twice counts once. Objects of the same name are numbered."""
     by_label: dict[str, tuple[object, Labelled]] = {}
     typed = {choice for choice, _ in opened if isinstance(choice, str)}

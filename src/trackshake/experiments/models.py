@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from trackshake.core.errors import InputError
 from trackshake.models.catalog import DEFAULT_DETECTOR, DEFAULT_EMBEDDER
@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from trackshake.models.embedder import Embedder
     from trackshake.models.loading import Loader
 
-ModelChoice: TypeAlias = "str | nn.Module"
+type ModelChoice = str | nn.Module
 
 
 @dataclass(frozen=True)
 class ModelChoices:
-    detector: "ModelChoice | None"
+    detector: ModelChoice | None
     detections: Path | None
-    embedder: "ModelChoice | None"
+    embedder: ModelChoice | None
     classes: tuple[str | int, ...]
     device: str
     folder: Path | None
@@ -38,25 +38,25 @@ class ModelChoices:
             raise InputError("classes are chosen by a detector; stored detections are used as they are")
 
     @cached_property
-    def loader(self) -> "Loader":
+    def loader(self) -> Loader:
         from trackshake.models.loading import Loader
         from trackshake.models.tuning import choose_device
 
         return Loader(choose_device(self.device), self.folder)
 
     @cached_property
-    def loaded_detector(self) -> "Detector | None":
+    def loaded_detector(self) -> Detector | None:
         if self.detections is not None:
             return None
         choice = DEFAULT_DETECTOR if self.detector is None else self.detector
         return self._once(self.loader.detector, choice, "+".join(map(str, self.classes)) or None)
 
     @cached_property
-    def loaded_embedder(self) -> "Embedder":
+    def loaded_embedder(self) -> Embedder:
         return self._once(self.loader.embedder, DEFAULT_EMBEDDER if self.embedder is None else self.embedder)
 
     @cached_property
-    def loaded_surrogates(self) -> "list[Embedder]":
+    def loaded_surrogates(self) -> list[Embedder]:
         return [self._once(self.loader.embedder, surrogate) for surrogate in self.surrogates]
 
     def _once(self, load: Callable[..., Any], choice: ModelChoice, *settings: str | None) -> Any:

@@ -25,7 +25,7 @@ class Optics:
     defence: Defence = field(default_factory=Defence)
     seed: int | None = None  # of the defence's randomness
 
-    def defended(self, defence: Defence, seed: int) -> "Optics":
+    def defended(self, defence: Defence, seed: int) -> Optics:
         if not defence.changes_perception:
             return self
         embedder = replace(self.embedder, around=defence.embed) if defence.embed else self.embedder

@@ -8,14 +8,14 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trackshake.core.files import replacing
 
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 STORE_FOLDER = "store"
 DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error)

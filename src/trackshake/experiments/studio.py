@@ -57,18 +57,18 @@ class Studio:
     @classmethod
     def of(
         cls, store: Store, settings: AuditSettings, optics: Optics, surrogates: Sequence[Embedder]
-    ) -> "Studio":
+    ) -> Studio:
         attacker = replace(optics, embedder=Ensemble.of(surrogates or [optics.embedder]))
         return cls(store, settings, optics, attacker)
 
-    def defended(self, defence: Defence) -> "Studio":
+    def defended(self, defence: Defence) -> Studio:
         return replace(self, optics=self.optics.defended(defence, self.settings.seed))
 
-    def as_attacker(self) -> "Studio":
+    def as_attacker(self) -> Studio:
         """An adaptive attack knows the very models that feed its target."""
         return self if self.target else replace(self, optics=self.attacker)
 
-    def calibrated(self, clips: Sequence[Clip]) -> "Studio":
+    def calibrated(self, clips: Sequence[Clip]) -> Studio:
         return replace(self, match_distance=self.as_attacker().measure_match_distance(clips))
 
     def measure_match_distance(self, clips: Sequence[Clip]) -> float:

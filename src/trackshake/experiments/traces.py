@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ from trackshake.experiments.store import DAMAGE, Store, read_arrays
 MATCH = np.dtype(
     [("frame", "i8"), ("id", "i8"), ("detection", "i4"), ("stage", "S16"), ("banked", "?"), ("reported", "?")]
 )
-Matches: TypeAlias = NDArray[np.void]
+type Matches = NDArray[np.void]
 
 
 def store_trace(store: Store, steps: Sequence[Matches]) -> str:

@@ -4,7 +4,7 @@ import errno
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from trackshake.core.errors import InputError
 from trackshake.core.protocols import Progress
@@ -13,8 +13,8 @@ from trackshake.experiments.optics import Optics
 from trackshake.experiments.pace import Pace
 from trackshake.experiments.shifts import Chore, Shift, chores_left
 
-Job: TypeAlias = Sequence[Chore]  # of one clip, so that no two workers ever make the same take
-Faults: TypeAlias = dict[Clip, Exception]
+type Job = Sequence[Chore]  # of one clip, so that no two workers ever make the same take
+type Faults = dict[Clip, Exception]
 
 DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 

@@ -1,6 +1,7 @@
 """Reading a checkpoint as tensors only, and loading it strictly."""
 
 import pickle
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from trackshake.core.errors import InputError
+from trackshake.models.flat_checkpoint import read_flat
 
 State = dict[str, Tensor]
 
@@ -29,6 +31,8 @@ def read_state(path: Path) -> State:
     try:
         if path.suffix == ".safetensors":
             content: Any = safetensors.torch.load_file(path)
+        elif not zipfile.is_zipfile(path):
+            content = read_flat(path)
         else:
             with torch.serialization.safe_globals(_HARMLESS):
                 content = torch.load(path, map_location="cpu", weights_only=True)
@@ -37,7 +41,7 @@ def read_state(path: Path) -> State:
             f"{path}: not a file of plain tensors. A checkpoint that holds code is never loaded: "
             "save its state_dict alone"
         ) from None
-    except Exception as error:  # a damaged file can fail anywhere in either reader
+    except Exception as error:  # a damaged file can fail anywhere in its reader
         raise InputError(f"{path}: not a readable checkpoint ({type(error).__name__})") from error
     if isinstance(content, dict):
         content = content.get("model", content.get("state_dict", content))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ from trackshake.core.arrays import Features, Floats
 from trackshake.core.errors import InputError
 from trackshake.models.tuning import in_dtype
 
-Window: TypeAlias = tuple[slice, slice]  # rows and columns of a frame
+type Window = tuple[slice, slice]  # rows and columns of a frame
 
 # Bounds the memory of a crowd. On a CPU, small batches also stay in the cache.
 CPU_BATCH, GPU_BATCH = 8, 128

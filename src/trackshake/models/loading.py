@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from torch import nn
@@ -15,8 +14,6 @@ from trackshake.models.custom import CustomDetector, custom_embedder
 from trackshake.models.detector import Detector
 from trackshake.models.embedder import Embedder
 from trackshake.models.request import Request
-
-Loaded = TypeVar("Loaded", bound=Detector | Embedder)
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Loader:
     def embedder(self, choice: str | nn.Module) -> Embedder:
         return self._load("embedder", choice, {}, EMBEDDERS, custom_embedder)
 
-    def _load(
+    def _load[Loaded: Detector | Embedder](
         self,
         kind: str,
         choice: str | nn.Module,

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal
 
 import torch
 import torchvision
@@ -24,7 +24,7 @@ from trackshake.models.request import Request, Size
 from trackshake.models.resizing import fit
 from trackshake.models.tuning import frozen, gradient_dtype, in_dtype, tuned
 
-Backbone: TypeAlias = Literal["resnet18", "resnet50"]
+type Backbone = Literal["resnet18", "resnet50"]
 
 # The channels of a ResNet's four stages.
 STAGE_WIDTHS = {"resnet18": (64, 128, 256, 512), "resnet50": (256, 512, 1024, 2048)}
@@ -44,7 +44,7 @@ def read_metadata(path: Path) -> dict[str, str]:
     try:
         with safe_open(path, "pt") as file:
             return file.metadata() or {}
-    except (SafetensorError, OSError):
+    except SafetensorError, OSError:
         return {}
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import torch
 from pydantic import BeforeValidator, Field
@@ -10,8 +10,6 @@ from pydantic import BeforeValidator, Field
 from trackshake.core.errors import InputError
 from trackshake.core.settings import Settings
 from trackshake.models.weights import WeightsFile, find_weights
-
-SettingsType = TypeVar("SettingsType", bound=Settings)
 
 
 def _split_size(value: Any) -> Any:
@@ -34,7 +32,7 @@ class Request:
     # False gives plain float32 PyTorch, the baseline of the benchmarks.
     tune: bool = True
 
-    def read(self, settings_type: type[SettingsType]) -> SettingsType:
+    def read[SettingsType: Settings](self, settings_type: type[SettingsType]) -> SettingsType:
         return settings_type.read(self.name, self.settings)
 
     def weights(self, own: Path | None) -> Path:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 from trackshake.core.arrays import BoxTable, Observation
 from trackshake.core.errors import InputError
@@ -14,8 +13,6 @@ from trackshake.experiments.takes import Take, previewed
 from trackshake.experiments.traces import Matches, read_trace
 from trackshake.report.cases import Case
 from trackshake.sources.boxes import read_results
-
-T = TypeVar("T")
 
 TAKES_KEPT = 8
 
@@ -86,7 +83,7 @@ class Reader:
         previews, changes = (clean_previews | take.previews, take.changes) if self._footage else ({}, {})
         return Run(take, tracks, trace, previews, changes)
 
-    def _read(self, reader: Callable[[Path], T], name: str) -> T:
+    def _read[Content](self, reader: Callable[[Path], Content], name: str) -> Content:
         folder = self._folder
         if "\0" in name or not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise InputError(f"the results in {folder} name {name!r}, which leads outside that folder")

@@ -90,4 +90,4 @@ def _clearest_pair(both: Comparison, numbers: list[int]) -> Pair | None:
 def _clarity(xyxy: Floats, ids: list[int], view: View) -> float:
     """Greater for two people who are drawn large, apart, and in unlike colours."""
     height = (xyxy[:, 3] - xyxy[:, 1]).min() * view.scale
-    return height * (1 - aligned_iou(*xyxy)) * math.dist(*map(colour_of, ids))
+    return float(height * (1 - aligned_iou(*xyxy)) * math.dist(*map(colour_of, ids)))

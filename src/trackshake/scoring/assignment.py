@@ -47,7 +47,7 @@ def settle(row: Ints, column: Ints, weight: Floats) -> tuple[Mask, Ints]:
 
 def shared_sum(index: Ints, weight: Floats | Mask) -> Floats:
     """For each entry, the total weight of the entries with its index."""
-    return np.bincount(index, weight)[index]  # type: ignore[return-value]
+    return np.bincount(index, weight)[index]
 
 
 def solve_frames(

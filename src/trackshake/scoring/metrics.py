@@ -60,7 +60,7 @@ class Counts:
     hota_association_sum: Floats = field(default_factory=_zero_at_each_alpha)
     hota_iou_sum: Floats = field(default_factory=_zero_at_each_alpha)
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(*(getattr(self, count.name) + getattr(other, count.name) for count in fields(self)))
 
     def metrics(self) -> Metrics:

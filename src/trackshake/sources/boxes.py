@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn, TextIO, TypeAlias
+from typing import Any, NoReturn, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ from trackshake.sources.limits import (
 )
 from trackshake.sources.text import MAX_FIELDS, UNUSED, Rows, read_rows
 
-Refuse: TypeAlias = Callable[[int, str], NoReturn]  # takes a row and the cause
+type Refuse = Callable[[int, str], NoReturn]  # takes a row and the cause
 
 _CLASS_COLUMN = 7
 _CLASSES = range(1, 14)
@@ -119,7 +119,7 @@ def _ids(rows: Rows) -> Ints:
     for row, cells in enumerate(rows.cells()):
         try:
             exact[row] = int(cells[1])
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             rows.refuse(row, f"id {cells[1][:40]} is not a 64-bit integer written in full")
     return exact
 

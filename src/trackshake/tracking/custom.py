@@ -3,6 +3,7 @@
 import inspect
 import sys
 import traceback
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -114,7 +115,8 @@ def _inputs_of(label: str, tracker: Any) -> tuple[str, ...]:
     """The optional inputs that a tracker's `update` names."""
     if not callable(getattr(tracker, "update", None)):
         raise InputError(f"tracker {label}: {type(tracker).__name__} has no `update` method")
-    signature = inspect.signature(tracker.update)
+    # Annotations may name types that are imported only for type checkers.
+    signature = inspect.signature(tracker.update, annotation_format=Format.FORWARDREF)
     inputs = tuple(name for name in OPTIONAL_INPUTS if name in signature.parameters)
     try:
         signature.bind("xyxy", "score", **dict.fromkeys(inputs))

@@ -187,7 +187,7 @@ def recipe_of(preset: Preset, label: str, make: Callable[[], Tracker]) -> Tracke
     )
 
 
-def _make_engine(preset: Preset, label: str) -> "Engine":
+def _make_engine(preset: Preset, label: str) -> Engine:
     from trackshake.tracking.engine import Engine  # Numba is loaded only to track
 
     return Engine(preset, label)

@@ -51,7 +51,8 @@ class Adaptive(Attack):
         options = []
         if self.bypass and scene.victim.recipe.needs_features:
             images, stock_log = scene.victim.stock("banktweak")
-            seen = list(map(scene.perception.observe, images, scene.numbers[scene.window.start :]))
+            numbers = scene.numbers[scene.window.start : scene.window.stop]
+            seen = list(map(scene.perception.observe, images, numbers, strict=True))
             options.append((rehearsal.real_harm(seen), images, stock_log))
         own_log = AttackLog(targets=len(rehearsal.cast))
         to_beat = options[0][0] if options else 0

@@ -34,6 +34,6 @@ def _passes_gradient(embedder: Embedder) -> bool:
         if not feature.requires_grad:
             return False
         (slope,) = torch.autograd.grad(feature @ torch.randn_like(feature), crop, materialize_grads=True)
-    except (InputError, RuntimeError):  # as when it takes the crops to NumPy
+    except InputError, RuntimeError:  # as when it takes the crops to NumPy
         return False
     return bool(slope.isfinite().all() and slope.any())

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from trackshake.attacks.adaptive.scripts import Act, Role, Script
 from trackshake.attacks.base import Scene
 from trackshake.core.arrays import Features, Floats, Ints, Tracks
 
-Plan: TypeAlias = dict[tuple[int, ...], Script]  # by one person or a pair; nobody is in two
-Keys: TypeAlias = dict[int, Features]  # what each person's key has turned out to be
+type Plan = dict[tuple[int, ...], Script]  # by one person or a pair; nobody is in two
+type Keys = dict[int, Features]  # what each person's key has turned out to be
 
 
 @dataclass(frozen=True)
@@ -77,4 +76,4 @@ class Cast:
 
 
 def unit(vector: Features) -> Features:
-    return vector / (np.sqrt(vector @ vector) + 1e-12)
+    return vector / np.float32(np.sqrt(vector @ vector) + 1e-12)

@@ -77,7 +77,7 @@ class Rehearsal:
         for position, tracks in enumerate(before[-LEAD_IN:], window.start - len(before[-LEAD_IN:])):
             had = np.where((ids := self._ids(tracks, position)) >= 0, ids, had)
         positions = range(window.stop + skipped, window.stop + len(after))
-        has = np.column_stack(list(map(self._ids, after[skipped:], positions)))
+        has = np.column_stack(list(map(self._ids, after[skipped:], positions, strict=True)))
         counts = (cast.rows[:, positions] >= 0) & (had >= 0)[:, None]
         return cast.stakes * (counts & (has != had[:, None])).sum(1) / np.maximum(1, counts.sum(1))
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from trackshake.core.arrays import Floats
 
 # Looks are those of the first clean frame after the window. A key is a look that is nobody's.
-Look: TypeAlias = Literal["self", "copy", "own key", "other key"]
+type Look = Literal["self", "copy", "own key", "other key"]
 LOOKS: tuple[Look, ...] = ("self", "copy", "own key", "other key")
 PHASES = 5
 
@@ -30,7 +30,7 @@ class Nudge(NamedTuple):
         return np.concatenate([middle - half, middle + half])
 
     @property
-    def opposite(self) -> "Nudge":
+    def opposite(self) -> Nudge:
         return Nudge(-self.right, -self.down, 1 / self.growth, self.dims)
 
 
@@ -57,7 +57,7 @@ class Role:
         return sum(bool(act.look) + 3 * bool(act.nudge) for act in self.acts[start:])
 
 
-Script: TypeAlias = tuple[Role, ...]  # for one person, or for a pair
+type Script = tuple[Role, ...]  # for one person, or for a pair
 
 
 def pair_scripts(length: int) -> Iterator[Script]:

@@ -1,7 +1,6 @@
 """The camera, and drawing in metres."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -14,7 +13,7 @@ FINE = 2  # everything is drawn at this multiple of the frame's size, which smoo
 HORIZON, FOCAL_LENGTH = 112, 620  # pixels
 CAMERA_HEIGHT = 2.5  # metres
 
-Colour: TypeAlias = Floats | tuple[float, ...] | int
+type Colour = Floats | tuple[float, ...] | int
 
 
 def project(across: float, depth: float) -> tuple[float, float, float]:
@@ -32,7 +31,7 @@ class Pen:
     scale: float  # pixels a unit
 
     @classmethod
-    def standing(cls, image: Image, across: float, depth: float) -> "Pen":
+    def standing(cls, image: Image, across: float, depth: float) -> Pen:
         column, row, scale = project(across, depth)
         return cls(image, (FINE * column, FINE * row), FINE * scale)
 

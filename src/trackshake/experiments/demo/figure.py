@@ -47,7 +47,9 @@ class Figure:
         waves = 2 * np.pi / random.uniform(0.03, 0.07, 2) * np.exp(1j * random.uniform(0, np.pi, 2))
         weaves = np.column_stack([waves.real, waves.imag, random.uniform(3, 7, 2), random.uniform(0, 5, 2)])
         traits = (random.random(3) < (0.45, 0.3, 0.35)).tolist()
-        return cls(colours, weaves, random.uniform(0.075, 0.095), random.choice([0.5, 0.47, 0.36]), *traits)
+        return cls(
+            colours, weaves, random.uniform(0.075, 0.095), (0.5, 0.47, 0.36)[random.integers(3)], *traits
+        )
 
     def draw(self, image: Image, feet: tuple[float, float], height: float, phase: float, facing: int) -> None:
         """Paint the figure and its shadow. `feet` and `height` are in the image's pixels."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -19,7 +18,7 @@ DEPTHS = (6.6, 11.5)  # metres
 MARGIN = 40  # pixels that everyone keeps from the sides
 SENSOR_NOISE = 2  # grey levels, at most
 
-Shot: TypeAlias = tuple[Image, Floats]  # a frame, and its people's boxes as a MOT file has them
+type Shot = tuple[Image, Floats]  # a frame, and its people's boxes as a MOT file has them
 
 
 @dataclass(frozen=True)

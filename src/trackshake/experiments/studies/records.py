@@ -89,7 +89,7 @@ class StudyResults(ResultsFile):
     studies: list[StudyRecord]
     rows: list[StudyRow]
 
-    def only(self, names: list[str]) -> "StudyResults":
+    def only(self, names: list[str]) -> StudyResults:
         studies = [study for study in self.studies if study.name in names]
         return StudyResults(
             kind="study", studies=studies, rows=[row for row in self.rows if row.study in names]

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -21,7 +20,7 @@ TRUNK_RATE = 0.4  # share of the learning rate, for layers that have already lea
 WEIGHT_DECAY = 0.05
 LONGEST_GRADIENT = 10
 
-BatchLoss: TypeAlias = Callable[[np.random.Generator], Tensor]
+type BatchLoss = Callable[[np.random.Generator], Tensor]
 
 
 class Fitting:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean, stdev
-from typing import TypeVar
 
 from trackshake.core.choices import Choice
 from trackshake.defences.registry import UNDEFENDED
@@ -12,9 +11,6 @@ from trackshake.experiments.intervals import loss_interval
 from trackshake.experiments.results import CLEAN, ClipRecord
 from trackshake.experiments.studies.design import FACTORS, Published
 from trackshake.experiments.studies.records import StudyRecord, StudyRow
-
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 
 # What the paper's figures assume where their `where` is silent.
 _PAPER_DEFAULTS = {"defence": [UNDEFENDED], "eps": 4}
@@ -29,7 +25,7 @@ class Entry:
     clips: list[ClipRecord]  # of the data set
     sequence: str | None = None
     paper: Published | None = None
-    base: "Entry | None" = field(default=None, repr=False)
+    base: Entry | None = field(default=None, repr=False)
 
     @property
     def first(self) -> StudyRow:
@@ -118,7 +114,7 @@ def entries_of(study: StudyRecord, rows: Sequence[StudyRow], by_sequence: bool =
     )
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def grouped[Item, Key](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

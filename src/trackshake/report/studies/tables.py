@@ -37,7 +37,7 @@ class Table:
     caption: str
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], namer: Namer, caption: str) -> "Table":
+    def of(cls, entries: Sequence[Entry], namer: Namer, caption: str) -> Table:
         shown = [name for name in entries[0].factors if name in (*namer.varied, "tracker", "attack")]
         if entries[0].sequence:
             shown = [name for name in shown if name != "data"]

@@ -4,13 +4,11 @@ import hashlib
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FOLDER = Path(__file__).parent
 _SOURCES = [*sorted(_FOLDER.glob("*.py")), _FOLDER.parent / "rules.py"]
@@ -37,18 +35,18 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
-def entry(function: Function) -> Function:
+def entry[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that Python calls. Its machine code, with that of all it calls, is cached on disk."""
     # Numba notices edits to the function's own file only, but it names the cache after the function.
     function.__qualname__ += f"_{_DIGEST}"
     return njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A function that only kernels call."""
     return register_jitable(**_OPTIONS)(function)
 
 
-def vectorised(function: Function) -> Function:
+def vectorised[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose sums may be reordered. NaN and infinity keep their meaning."""
     return register_jitable(fastmath={"reassoc", "contract"}, **_OPTIONS)(function)

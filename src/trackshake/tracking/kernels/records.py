@@ -2,7 +2,7 @@
 
 from dataclasses import astuple
 from functools import lru_cache
-from typing import Annotated, Any, NamedTuple, TypeAlias, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trackshake.core.arrays import Features, Floats, Ints
 from trackshake.tracking.rules import Bank, Intake, Life, Motion, Preset, Stage
 
-Records: TypeAlias = NDArray[Any]
+type Records = NDArray[Any]
 
 RECENT_STEPS = 4
 

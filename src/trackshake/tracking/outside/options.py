@@ -3,6 +3,7 @@
 import inspect
 import json
 import math
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,10 @@ MAX_CONFIG_BYTES = 100_000
 
 def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
     """The default of each argument that can be given by name."""
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
     return {
         name: parameter.default
-        for name, parameter in inspect.signature(function).parameters.items()
+        for name, parameter in signature.parameters.items()
         if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
     }
 
