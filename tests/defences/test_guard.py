@@ -101,6 +101,7 @@ def test_someone_who_steps_in_front_is_soon_believed(settings, is_believed):
 
     tap = Tap()
     ids_by_row(trackshake.guard(tap, **settings), gradually_another)
+    assert tap.fed[14][2][:, :2].max(1).min() > 0.9  # but not within an attack's five frames
     assert np.allclose(tap.fed[16][2], np.eye(4)[2:], atol=0.1) == is_believed
 
 

@@ -29,7 +29,7 @@ class ScreenSettings(Settings):
     # Replacements in a row after which a new look is believed: if it came by a jump, and if it came as that
     # of someone who steps in front does, gradually or with a moving box.
     patience: int = Field(default=25, ge=1, le=100_000)
-    grace: int = Field(default=2, ge=1, le=100_000)
+    grace: int = Field(default=4, ge=1, le=100_000)  # any less, and a swap fits into five frames
     score: float = 0.3  # weaker detections pass unchecked, so that they cannot capture a chain
     alarm: float = Field(default=3.0, gt=0)  # the strength from which an alarm is raised
 
