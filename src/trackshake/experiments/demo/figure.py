@@ -48,7 +48,7 @@ class Figure:
         weaves = np.column_stack([waves.real, waves.imag, random.uniform(3, 7, 2), random.uniform(0, 5, 2)])
         traits = (random.random(3) < (0.45, 0.3, 0.35)).tolist()
         return cls(
-            colours, weaves, random.uniform(0.075, 0.095), (0.5, 0.47, 0.36)[random.integers(3)], *traits
+            colours, weaves, random.uniform(0.075, 0.095), float(random.choice([0.5, 0.47, 0.36])), *traits
         )
 
     def draw(self, image: Image, feet: tuple[float, float], height: float, phase: float, facing: int) -> None:
